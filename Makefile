@@ -10,8 +10,9 @@ MAKEFLAGS += --no-print-directory
 JOBS := -j$(shell nproc)
 Q := $(if $(V),,@)
 
-DAEMON_PACKAGES := libsystemd libnl-genl-3.0 libmicrohttpd json-c inih libibmad libibverbs
-CLI_PACKAGES := libcurl json-c smartcols libibverbs
+DAEMON_PACKAGES := libsystemd libnl-genl-3.0 libmicrohttpd json-c inih libibmad libibverbs \
+	sqlite3 libzstd
+CLI_PACKAGES := libcurl json-c smartcols libibverbs ncursesw
 
 # Expanded late, since `make demo` and `make test` install pkg-config first.
 PACKAGE_CFLAGS = $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(DAEMON_PACKAGES) $(CLI_PACKAGES)))
