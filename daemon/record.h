@@ -6,6 +6,7 @@
 #ifndef RDMASCOPE_RECORD_H
 #define RDMASCOPE_RECORD_H
 
+#include <string.h>
 #include <sys/types.h>
 
 #include "probe/result.h"
@@ -16,6 +17,8 @@
 #define FUNCTION_NAME_SIZE 32
 #define SERVICE_LEVELS 16
 #define PORT_NUMBER_MAX 1024
+#define GID_SIZE 16
+#define PORT_GIDS_MAX 256
 #define TRAFFIC_COUNT ((size_t)__RDMASCOPE_TRAFFIC_COUNT)
 #define KIND_COUNT __RDMASCOPE_KIND_COUNT
 #define LISTED_KINDS RDMASCOPE_KIND_BUFFER /* those before it are in RDMA netlink too */
@@ -85,6 +88,10 @@ static inline size_t port_count_of(const struct device_record *identity)
 	return last >= identity->first_port ? last - identity->first_port + 1 : 0;
 }
 
+struct gid {
+	uint8_t bytes[GID_SIZE];
+};
+
 /* An empty string or a zero is unknown. */
 struct port_state {
 	char state[16];
@@ -92,7 +99,17 @@ struct port_state {
 	char netdev[64]; /* or a bond's members, between commas */
 	uint64_t rate_bps;
 	uint32_t lid;
+	struct gid *gids; /* its own addresses, on Ethernet */
+	size_t gid_count;
 };
+
+static inline bool has_gid(const struct port_state *state, const uint8_t *gid)
+{
+	for (size_t i = 0; i < state->gid_count; i++)
+		if (!memcmp(state->gids[i].bytes, gid, GID_SIZE))
+			return true;
+	return false;
+}
 
 struct sample_record {
 	enum source source; /* SOURCE_NONE if it only adds to the port's regular samples */
@@ -211,7 +228,7 @@ enum {
 
 struct qp_facts {
 	struct psn psns[PSN_DIRECTIONS];
-	uint8_t remote_gid[16];
+	uint8_t remote_gid[GID_SIZE];
 	uint32_t remote_qpn;
 	uint32_t remote_lid;
 	uint32_t type;

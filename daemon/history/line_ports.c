@@ -25,6 +25,8 @@ const struct field port_fields[] = {
 	{ "rate_bps", FIELD_NUMBER, OF_RECORD(state.rate_bps) },
 	{ "lid", FIELD_NUMBER, OF_RECORD(state.lid) },
 	{ "netdev", FIELD_CHARS, OF_RECORD(state.netdev) },
+	{ "gids", FIELD_LIST, LIST_OF(struct line, record.state.gids, record.state.gid_count),
+	  ELEMENT(struct gid, FIELD_GID), .max = PORT_GIDS_MAX },
 	{},
 };
 

@@ -82,11 +82,15 @@ char *port_clear_command(const struct device *device, const struct port *port, e
 static void take_state(struct model *model, struct port *port, const struct record *record)
 {
 	const char *state = record->state.state;
+	size_t size = record->state.gid_count * sizeof(struct gid);
+	struct gid *gids = size ? memcpy(must(malloc(size)), record->state.gids, size) : NULL;
 
 	if (*port->state.state && *state && strcmp(port->state.state, state) != 0)
 		memcpy(event_log_add(model, EVENT_PORT_STATE, record)->state, state,
 		       sizeof(record->state.state));
+	free(port->state.gids);
 	port->state = record->state;
+	port->state.gids = gids;
 }
 
 static void take_dcqcn(struct port *port, const struct reading *readings, size_t count)
@@ -141,6 +145,7 @@ void port_free(struct port *port)
 	for (size_t i = 0; i < port->raw_count; i++)
 		free(port->raw[i].name);
 	free(port->raw);
+	free(port->state.gids);
 	take_dcqcn(port, NULL, 0);
 	free(port->dcqcn);
 	probes_free(port);

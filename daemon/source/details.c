@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Reads what changes slowly or costs much: each port's state and rate, its
- * network interface's statistics, DCQCN settings, and the PCIe link. Some of
+ * Reads what changes slowly or costs much: each port's state, rate and GIDs,
+ * its network interface's statistics, DCQCN settings, and the PCIe link. Some of
  * this takes RTNL, so the devices take turns on one worker.
  */
+#include <arpa/inet.h>
 #include <errno.h>
 
 #include "config.h"
@@ -20,6 +21,9 @@
 
 #define MISSES_BEFORE_UNKNOWN 3
 
+/* A GID table has up to 1,024 places, and the kernel fills the lowest that is free. */
+#define GID_GAP_MAX 16
+
 /* A worker that is stuck in one device is left behind, but threads must not pile up on RTNL. */
 #define STUCK_NS (2 * NS_PER_SEC)
 #define STUCK_WORKERS_MAX 4
@@ -27,6 +31,7 @@
 enum topic {
 	TOPIC_STATE,
 	TOPIC_LINK,
+	TOPIC_GIDS,
 	TOPIC_ETHTOOL,
 	TOPIC_PCIE,
 	TOPIC_DCQCN,
@@ -126,6 +131,36 @@ static void read_dcqcn(const struct details *details, struct detailed_port *port
 	}
 }
 
+static bool is_ethernet(const struct port_state *state)
+{
+	return !strcasecmp(state->link_layer, "Ethernet");
+}
+
+/* From the kernel's cache, with no call to the driver. Each RoCE version repeats the address. */
+static void read_gids(const char *device, uint32_t number, struct port_state *state)
+{
+	CLEANUP(closedirp)
+	DIR *table = open_directory("%s/class/infiniband/%s/ports/%u/gids", sysfs_root(), device,
+				    number);
+
+	state->gid_count = 0;
+	for (unsigned int index = 0, gap = 0;
+	     table && gap < GID_GAP_MAX && state->gid_count < PORT_GIDS_MAX; index++) {
+		char name[16], text[INET6_ADDRSTRLEN];
+		struct in6_addr gid;
+
+		snprintf(name, sizeof(name), "%u", index);
+		file_read_text(dirfd(table), name, text, sizeof(text));
+		if (inet_pton(AF_INET6, text, &gid) != 1 || IN6_IS_ADDR_UNSPECIFIED(&gid)) {
+			gap++;
+			continue;
+		}
+		gap = 0;
+		if (!has_gid(state, gid.s6_addr))
+			memcpy(APPEND(state->gids, state->gid_count), &gid, sizeof(gid));
+	}
+}
+
 static void read_port(const struct details *details, enum topic topic, uint32_t number,
 		      struct detailed_port *port)
 {
@@ -137,11 +172,13 @@ static void read_port(const struct details *details, enum topic topic, uint32_t 
 		netdevs_find(&details->device, number, &port->netdevs);
 		name_netdevs(port);
 	}
+	if (topic == TOPIC_GIDS && is_ethernet(&port->state) && !is_representor(identity, number))
+		read_gids(identity->name, number, &port->state);
 
 	if (topic == TOPIC_ETHTOOL && has_physical_link(details, number))
 		read_statistics(details, port);
 	if (topic == TOPIC_DCQCN && has_physical_link(details, number) &&
-	    details->driver == &mlx5_driver && !strcasecmp(port->state.link_layer, "Ethernet"))
+	    details->driver == &mlx5_driver && is_ethernet(&port->state))
 		read_dcqcn(details, port);
 }
 
@@ -279,6 +316,7 @@ static void choose_periods(struct details *details)
 	period_ns[TOPIC_STATE] = polled ? SECONDS(1) : SECONDS(10);
 	period_ns[TOPIC_LINK] = config.sysfs ? SECONDS(1) : SECONDS(10);
 	period_ns[TOPIC_PCIE] = config.sysfs ? SECONDS(1) : SECONDS(10);
+	period_ns[TOPIC_GIDS] = SECONDS(60);
 	period_ns[TOPIC_DCQCN] = SECONDS(60);
 	period_ns[TOPIC_ETHTOOL] = lively ? SECONDS(1) : SECONDS(5);
 	if (identity->is_virtual || (details->settled && !own->netdevs.count))
@@ -309,7 +347,7 @@ void details_tick(struct details *details)
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++) {
 		details->due[topic] = !details->read_ns[topic] ||
 				      now > details->read_ns[topic] + details->period_ns[topic] ||
-				      (topic == TOPIC_LINK && details->changed);
+				      ((topic == TOPIC_LINK || topic == TOPIC_GIDS) && details->changed);
 		if (details->due[topic])
 			details->read_ns[topic] = now;
 		any |= details->due[topic];
@@ -358,6 +396,7 @@ void details_stop(struct details *details)
 
 	for (size_t i = 0; i < port_count_of(&details->device.identity); i++) {
 		netdevs_free(&details->ports[i].netdevs);
+		free(details->ports[i].state.gids);
 		for (size_t j = 0; j < ARRAY_SIZE(details->ports[i].dcqcn); j++)
 			counter_directory_free(&details->ports[i].dcqcn[j]);
 	}
