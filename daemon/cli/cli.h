@@ -56,6 +56,15 @@ extern const struct command why_command, check_command, status_command, ports_co
 	mrs_command, qps_command, events_command, gpus_command, topo_command, trace_command,
 	atomics_command, probe_command, bench_command, record_command, replay_command;
 
+/* In the order of --help, and ending with NULL. */
+extern const struct command *const all_commands[];
+
+/* The end of a command's --help, or with NULL of the program's. */
+void print_examples(const struct command *command);
+
+/* For the shells' completion: the words after "rdmascope __complete". */
+int complete_main(int argc, char **argv);
+
 /* Breaks at spaces, under a label in the margin. */
 void print_wrapped(const char *label, const char *text);
 void print_in_margin(const char *label, int margin, int columns, const char *text);

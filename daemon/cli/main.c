@@ -6,12 +6,27 @@
 
 #include "cli/cli.h"
 
-static const struct command *const commands[] = {
-	&why_command,	&check_command, &status_command, &ports_command,
-	&jobs_command,	&mrs_command,	&qps_command,	 &events_command,
-	&gpus_command,	&topo_command,	&trace_command,	 &atomics_command,
-	&probe_command, &bench_command, &record_command, &replay_command,
+/* clang-format off */
+const struct command *const all_commands[] = {
+	&why_command,
+	&check_command,
+	&status_command,
+	&ports_command,
+	&jobs_command,
+	&mrs_command,
+	&qps_command,
+	&events_command,
+	&gpus_command,
+	&topo_command,
+	&trace_command,
+	&atomics_command,
+	&probe_command,
+	&bench_command,
+	&record_command,
+	&replay_command,
+	NULL,
 };
+/* clang-format on */
 
 enum {
 	OPTION_SOCKET = OPTION_COUNT,
@@ -79,31 +94,31 @@ static void print_help(const struct command *command)
 	} else {
 		puts("Usage: rdmascope COMMAND [OPTION]...\n"
 		     "Show what this node's RDMA ports are doing, and for which jobs.\n");
-		for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-			printf("  %-13s  %s\n", commands[i]->name, commands[i]->summary);
+		for (size_t i = 0; all_commands[i]; i++)
+			printf("  %-13s  %s\n", all_commands[i]->name, all_commands[i]->summary);
 		putchar('\n');
 	}
 	puts("  --json         print the daemon's answer as it came\n"
 	     "  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")");
 	if (!command)
 		puts("  --help         after a command, that command's options\n"
-		     "  --version\n\n"
-		     "Example: rdmascope mrs --job slurm:88213");
+		     "  --version      print the version");
+	print_examples(command);
 }
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i]->name))
-			return commands[i];
+	for (size_t i = 0; all_commands[i]; i++)
+		if (!strcmp(name, all_commands[i]->name))
+			return all_commands[i];
 	die(EXIT_USAGE, "unknown command '%s'; try --help", name);
 }
 
 static const struct command *find_view(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i]->show && !strcmp(name, commands[i]->name))
-			return commands[i];
+	for (size_t i = 0; all_commands[i]; i++)
+		if (all_commands[i]->show && !strcmp(name, all_commands[i]->name))
+			return all_commands[i];
 	if (strcmp(name, why_command.name) != 0)
 		die(EXIT_USAGE, "--view: '%s' is no view; try why, ports, jobs or events", name);
 	return NULL;
@@ -183,6 +198,8 @@ int main(int argc, char **argv)
 	struct invocation invocation = {};
 
 	text_init();
+	if (argc > 1 && !strcmp(argv[1], "__complete"))
+		return complete_main(argc - 2, argv + 2);
 	if (find_local_command(argc, argv, &invocation))
 		return invocation.command->run(argc - optind, argv + optind, &invocation);
 	optind = 0;

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The examples that end each --help. rdmascope(1) has them too. */
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const struct {
+	const char *command; /* "" for the program's own help */
+	const char *purpose;
+	const char *line;
+} examples[] = {
+	{ "", "Is it the network, and whose doing is it?", "rdmascope why" },
+	{ "", "What does one job hold?", "rdmascope mrs --job slurm:88213" },
+
+	{ "why", "The cause, the evidence and the next step", "rdmascope why" },
+	{ "why", "The suspected jobs, for a script",
+	  "rdmascope why --json | jq -r '.findings[].suspects[]'" },
+
+	{ "check", "Go by the first word: a victim can be critical, and is kept",
+	  "rdmascope check | grep '^DRAIN'" },
+
+	{ "status", "The hooks that could not be armed",
+	  "rdmascope status --json | jq '.hooks[] | select(.state == \"failed\")'" },
+
+	{ "ports", "Is this port paused, marked or losing packets?",
+	  "rdmascope ports --device mlx5_0 --congestion" },
+	{ "ports", "Is a PCIe link downtrained or stalling?", "rdmascope ports --dma" },
+
+	{ "jobs", "Every job, the busiest first", "rdmascope jobs" },
+	{ "jobs", "One job's counters and peers", "rdmascope jobs --job slurm:88213 --counters" },
+
+	{ "mrs", "What has this job pinned, and why was it refused?",
+	  "rdmascope mrs --job slurm:88213" },
+	{ "mrs", "Every region on a device", "rdmascope mrs --device mlx5_0 --limit 0" },
+
+	{ "qps", "Whom does this job talk to?", "rdmascope qps --job slurm:88213" },
+
+	{ "events", "The last 20 events, and then each new one", "rdmascope events --recent 20" },
+	{ "events", "What happened to a job in the last 15 minutes?",
+	  "rdmascope events --job slurm:88213 --no-follow" },
+
+	{ "gpus", "Does this job really use GPUDirect?", "rdmascope gpus --job slurm:88213" },
+
+	{ "topo", "Which NIC is nearest to each GPU, and is ACS in the way?", "rdmascope topo" },
+
+	{ "trace", "How many compare-swaps fail, and on which words?",
+	  "rdmascope trace -- ib_atomic_bw -A CMP_AND_SWAP node2" },
+	{ "trace", "Keep the report apart from the program's own output",
+	  "rdmascope trace --json --output trace.json -- ./train" },
+
+	{ "atomics", "Have atomics become slower than their baseline?",
+	  "rdmascope atomics --device mlx5_0 --histograms" },
+
+	{ "probe", "Through the adapter itself", "rdmascope probe --device mlx5_0" },
+	{ "probe", "On node7, answer probes for ten minutes",
+	  "rdmascope probe --device mlx5_0 --listen 10.0.0.7 --for 600" },
+	{ "probe", "From another node, across the fabric",
+	  "rdmascope probe --device mlx5_0 --peer 10.0.0.7" },
+
+	{ "bench", "Calibrate an adapter that no job is using", "rdmascope bench --device mlx5_0" },
+
+	{ "record", "Five minutes, for a ticket", "rdmascope record --duration 5m incident.jsonl" },
+
+	{ "replay", "Each finding as it opened and cleared", "rdmascope replay incident.jsonl" },
+	{ "replay", "The jobs at the end of a compressed recording",
+	  "zstdcat incident.jsonl.zst | rdmascope replay --view jobs -" },
+};
+
+void print_examples(const struct command *command)
+{
+	puts("\nExamples:");
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)
+		if (!strcmp(examples[i].command, command ? command->name : ""))
+			printf("  # %s\n  %s\n", examples[i].purpose, examples[i].line);
+}
