@@ -67,12 +67,12 @@ static bool rs_batch_add(enum rdmascope_event_type type, int nest, rs_put_fn put
 			 const void *object)
 {
 	struct sk_buff *skb = rs_open_batch;
-	struct nlattr *event = nla_nest_start(skb, RDMASCOPE_A_EVENTS_EVENT);
+	struct nlattr *event = rs_nest_start(skb, RDMASCOPE_A_EVENTS_EVENT);
 
 	if (!event)
 		return false;
 
-	if (nla_put_u32(skb, RDMASCOPE_A_EVENT_TYPE, type) ||
+	if (rs_put_u32(skb, RDMASCOPE_A_EVENT_TYPE, type) ||
 	    rs_put_u64(skb, RDMASCOPE_A_EVENT_TIME_NS, ktime_get_ns()) ||
 	    (put && rs_put_nest(skb, nest, put, object))) {
 		nla_nest_cancel(skb, event);

@@ -10,6 +10,7 @@
  * What memory it is comes from hook_dmabuf.c and hook_peer.c, beneath the op.
  * Neither keys nor addresses are ever reported.
  */
+#include <linux/cgroup.h>
 #include <linux/uaccess.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/uverbs_ioctl.h>
@@ -278,6 +279,11 @@ void rs_mr_hook_driver(struct ib_device *ibdev)
 /* ib_rdmacg_try_charge(object, device, resource) */
 static int rs_charge_entry(struct kretprobe_instance *call, struct pt_regs *regs)
 {
+	/* The root has no limits, and is where every task is unless the controller is in use. */
+#if IS_ENABLED(CONFIG_CGROUP_RDMA)
+	if (task_css_is_root(current, rdma_cgrp_id))
+		return RS_SKIP_RETURN;
+#endif
 	*(const struct ib_device **)call->data = (void *)regs_get_kernel_argument(regs, 1);
 	return RS_WATCH_RETURN;
 }

@@ -17,7 +17,7 @@ static struct genl_family rs_family;
 
 int rs_put_nest(struct sk_buff *skb, int type, rs_put_fn put, const void *object)
 {
-	struct nlattr *nest = nla_nest_start(skb, type);
+	struct nlattr *nest = rs_nest_start(skb, type);
 
 	if (!nest || put(skb, object)) {
 		nla_nest_cancel(skb, nest);

@@ -201,11 +201,11 @@ static int rs_reading_put(struct sk_buff *skb, const void *object)
 {
 	const struct rs_reading *reading = object;
 
-	return nla_put_u32(skb, RDMASCOPE_A_READING_READ, reading->read) ||
+	return rs_put_u32(skb, RDMASCOPE_A_READING_READ, reading->read) ||
 	       rs_put_u64(skb, RDMASCOPE_A_READING_TIME_NS, reading->time_ns) ||
 	       (reading->partial && nla_put_flag(skb, RDMASCOPE_A_READING_PARTIAL)) ||
 	       (reading->size < 0 ?
-		nla_put_u32(skb, RDMASCOPE_A_READING_ERRNO, -reading->size) :
+		rs_put_u32(skb, RDMASCOPE_A_READING_ERRNO, -reading->size) :
 		nla_put(skb, reading->attribute, reading->size, reading->payload));
 }
 

@@ -48,8 +48,8 @@ static int rs_region_put(struct sk_buff *skb, const struct rs_region *mr)
 	       rs_put_nonzero(skb, RDMASCOPE_A_RESOURCE_MEMORY, mr->memory) ||
 	       (mr->duration_ns &&
 		rs_put_u64(skb, RDMASCOPE_A_RESOURCE_DURATION_NS, mr->duration_ns)) ||
-	       (mr->method && (nla_put_u32(skb, RDMASCOPE_A_RESOURCE_METHOD, mr->method) ||
-			       nla_put_u32(skb, RDMASCOPE_A_RESOURCE_ACCESS, mr->access))) ||
+	       (mr->method && (rs_put_u32(skb, RDMASCOPE_A_RESOURCE_METHOD, mr->method) ||
+			       rs_put_u32(skb, RDMASCOPE_A_RESOURCE_ACCESS, mr->access))) ||
 	       (mr->backing &&
 		rs_put_nest(skb, RDMASCOPE_A_RESOURCE_BACKING, rs_backing_put, mr->backing));
 }
@@ -58,9 +58,9 @@ static int rs_queue_pair_put(struct sk_buff *skb, const struct rs_queue_pair *qp
 {
 	const union ib_gid *gid = &qp->remote_gid;
 
-	return nla_put_u32(skb, RDMASCOPE_A_RESOURCE_QP_TYPE, qp->type) ||
+	return rs_put_u32(skb, RDMASCOPE_A_RESOURCE_QP_TYPE, qp->type) ||
 	       rs_put_nonzero(skb, RDMASCOPE_A_RESOURCE_PORT, qp->port) ||
-	       (qp->state >= 0 && nla_put_u32(skb, RDMASCOPE_A_RESOURCE_QP_STATE, qp->state)) ||
+	       (qp->state >= 0 && rs_put_u32(skb, RDMASCOPE_A_RESOURCE_QP_STATE, qp->state)) ||
 	       rs_put_nonzero(skb, RDMASCOPE_A_RESOURCE_REMOTE_QPN, qp->remote_qpn) ||
 	       rs_put_nonzero(skb, RDMASCOPE_A_RESOURCE_REMOTE_LID, qp->remote_lid) ||
 	       (memchr_inv(gid, 0, sizeof(*gid)) &&
@@ -73,9 +73,9 @@ int rs_resource_put(struct sk_buff *skb, const void *object)
 {
 	const struct rs_resource *res = object;
 
-	if (nla_put_u32(skb, RDMASCOPE_A_RESOURCE_KIND, res->kind) ||
-	    nla_put_u32(skb, RDMASCOPE_A_RESOURCE_DEVICE, res->device) ||
-	    (!res->unnumbered && nla_put_u32(skb, RDMASCOPE_A_RESOURCE_NUMBER, res->number)) ||
+	if (rs_put_u32(skb, RDMASCOPE_A_RESOURCE_KIND, res->kind) ||
+	    rs_put_u32(skb, RDMASCOPE_A_RESOURCE_DEVICE, res->device) ||
+	    (!res->unnumbered && rs_put_u32(skb, RDMASCOPE_A_RESOURCE_NUMBER, res->number)) ||
 	    rs_put_nonzero(skb, RDMASCOPE_A_RESOURCE_ERRNO, res->error))
 		return -EMSGSIZE;
 	if (!res->owner)

@@ -47,9 +47,9 @@ static int rs_sample_put(struct sk_buff *skb, const void *object)
 			rs_reader_read(&sampler->reader, skb, tick->port, read,
 				       tick->congestion_key);
 
-	return nla_put_u32(skb, RDMASCOPE_A_SAMPLE_PORT, tick->port) ||
+	return rs_put_u32(skb, RDMASCOPE_A_SAMPLE_PORT, tick->port) ||
 	       (!ib_get_cached_port_state(ibdev, tick->port, &state) &&
-		nla_put_u32(skb, RDMASCOPE_A_SAMPLE_STATE, state)) ||
+		rs_put_u32(skb, RDMASCOPE_A_SAMPLE_STATE, state)) ||
 	       rs_put_u64(skb, RDMASCOPE_A_SAMPLE_TIME_NS, tick->time_ns) ||
 	       rs_put_u64(skb, RDMASCOPE_A_SAMPLE_DURATION_NS, ktime_get_ns() - start_ns) ||
 	       (rs_rxe_counts(ibdev) &&
@@ -76,7 +76,7 @@ static struct sk_buff *rs_samples_make_room(struct rs_tick *tick, struct sk_buff
 		return NULL;
 
 	rs_put_u64(skb, RDMASCOPE_A_SAMPLES_SEQ, seq);
-	nla_put_u32(skb, RDMASCOPE_A_SAMPLES_DEVICE, tick->device->index);
+	rs_put_u32(skb, RDMASCOPE_A_SAMPLES_DEVICE, tick->device->index);
 	rs_put_nonzero(skb, RDMASCOPE_A_SAMPLES_SKIPPED, tick->skipped);
 	return skb;
 }
