@@ -23,7 +23,7 @@ PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DRDMASCOPE_VERSION=\"$(file <VERSION)
 	-Idaemon -Iinclude $(PACKAGE_CFLAGS)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
-SHARED_SOURCES := daemon/util.c daemon/histogram.c
+SHARED_SOURCES := daemon/util.c daemon/histogram.c daemon/intern.c
 # `rdmascope replay` runs the daemon's own model, rules and views.
 REPLAY_SOURCES := $(wildcard daemon/history/*.c daemon/model/*.c daemon/model/*/*.c \
 	daemon/diagnose/*.c $(addprefix daemon/export/,view*.c *_view.c metrics*.c *json.c))

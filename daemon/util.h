@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #define DEFAULT_SOCKET "/run/rdmascope/api.sock"
 #define DEFAULT_STATE_DIR "/var/lib/rdmascope"
@@ -38,10 +39,22 @@ static inline void freep(void *variable)
 	free(*(void **)variable);
 }
 
+static inline void closep(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}
+
 DEFINE_CLEANUP(FILE *, fclose)
 
 /* -1, 0 or 1, as comparison functions return. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* By how much @a exceeds @b, which is 0 if it does not. */
+static inline uint64_t excess(uint64_t a, uint64_t b)
+{
+	return a - MIN(a, b);
+}
 
 /* The name at an index of a table that may have holes, or NULL. */
 #define NAME_AT(table, index) ((size_t)(index) < ARRAY_SIZE(table) ? (table)[index] : NULL)
@@ -49,6 +62,14 @@ DEFINE_CLEANUP(FILE *, fclose)
 /* Every table is bounded, so running out of memory is the end of the process. */
 void *must(void *allocation) __attribute__((returns_nonnull));
 #define NEW(type) ((type *)must(calloc(1, sizeof(type))))
+
+/* With these fields. For hot paths: calloc() passes over the allocator's per-thread cache. */
+#define NEW_AS(type, ...)                                \
+	({                                               \
+		type *new_ = must(malloc(sizeof(type))); \
+		*new_ = (type){ __VA_ARGS__ };           \
+		new_;                                    \
+	})
 
 /* Adds a zeroed element to a malloc'd array and gives its address. */
 #define APPEND(array, count) \

@@ -71,9 +71,7 @@ void holding_book(struct model *model, struct device *device, const struct resou
 
 	holding = (struct holding *)holding_find(device, resource->tenant, facts->pid);
 	if (!holding) {
-		holding = NEW(struct holding);
-		holding->tenant = resource->tenant;
-		holding->pid = facts->pid;
+		holding = NEW_AS(struct holding, .tenant = resource->tenant, .pid = facts->pid);
 		RB_INSERT(holding_tree, &device->resources.holdings, holding);
 	}
 

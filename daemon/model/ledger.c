@@ -42,7 +42,7 @@ bool ledger_is_baseline(const struct ledger *ledger, uint64_t time_ns)
 
 uint64_t ledger_growth(const struct ledger *ledger, enum counter_id id)
 {
-	return ledger->next.totals[id] - MIN(ledger->next.totals[id], ledger->settled.totals[id]);
+	return excess(ledger->next.totals[id], ledger->settled.totals[id]);
 }
 
 void ledger_drop_port(struct ledger *ledger, const struct port *port)
@@ -50,9 +50,9 @@ void ledger_drop_port(struct ledger *ledger, const struct port *port)
 	for (size_t id = 0; id < TRAFFIC_COUNT; id++) {
 		uint64_t total = port->counters[id].total;
 
-		ledger->paid[id] -= MIN(ledger->paid[id], total);
-		ledger->settled.totals[id] -= MIN(ledger->settled.totals[id], total);
-		ledger->next.totals[id] -= MIN(ledger->next.totals[id], total);
+		ledger->paid[id] = excess(ledger->paid[id], total);
+		ledger->settled.totals[id] = excess(ledger->settled.totals[id], total);
+		ledger->next.totals[id] = excess(ledger->next.totals[id], total);
 	}
 }
 
@@ -81,16 +81,13 @@ void ledger_admit(struct ledger *ledger, struct port *port, uint64_t time_ns)
 /* A port that is not being read leaves its tenants' figures as old as its own. */
 static void age_accounts(struct device *device)
 {
+	const struct port *port = device_port(device, main_port(&device->identity));
 	struct account *account;
 
-	LIST_FOREACH(account, &device->ledger.accounts, in_ledger) {
-		for (size_t id = 0; account->traffic && id < TRAFFIC_COUNT; id++) {
-			const struct port *port = device_port(device, main_port(&device->identity));
-
+	LIST_FOREACH(account, &device->ledger.accounts, in_ledger)
+		for (size_t id = 0; account->traffic && id < TRAFFIC_COUNT; id++)
 			account->traffic[id].stale_after_ns =
 				port ? port->counters[id].stale_after_ns : 0;
-		}
-	}
 }
 
 /* Those that have left, and whose rates have had a window in which to fall to zero. */

@@ -142,8 +142,6 @@ void port_apply(struct model *model, struct device *device, const struct record 
 
 void port_free(struct port *port)
 {
-	for (size_t i = 0; i < port->raw_count; i++)
-		free(port->raw[i].name);
 	free(port->raw);
 	free(port->state.gids);
 	take_dcqcn(port, NULL, 0);

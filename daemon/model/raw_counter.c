@@ -131,6 +131,13 @@ void raw_counter_advance(struct raw_counter *raw, const struct reading *reading,
 	const struct meaning *meaning = raw->meaning;
 	uint64_t scale = MAX(meaning->scale, 1), step;
 
+	/* Most count faults, and stand still. */
+	if (reading->value == raw->value && raw->time_ns && !counter->saturated) {
+		counter->partial |= reading->partial || could_hide_wrap(raw, reading);
+		raw->per_ns = 0;
+		return;
+	}
+
 	if (raw->time_ns) {
 		step = step_to(raw, reading, reset, &counter->partial);
 		counter->total += step * scale;

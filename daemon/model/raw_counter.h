@@ -7,7 +7,7 @@
 
 /* One of a driver's counters, as last read. */
 struct raw_counter {
-	char *name;
+	const char *name;	       /* interned */
 	const struct meaning *meaning; /* NULL if it only passes through */
 	enum counter_group group;
 	uint32_t member;
@@ -18,6 +18,7 @@ struct raw_counter {
 	uint64_t before_zero; /* the value before a sudden 0, while that lasts */
 	uint64_t overshoot;   /* counted already, and not to be counted when it recurs */
 	bool may_overshoot;
+	bool is_counter; /* it has a meaning, which is no gauge */
 };
 
 /* Whether a reading is a fall that nothing but a reset explains. */

@@ -94,8 +94,7 @@ static struct resource *store(struct model *model, struct device *device, struct
 		book(model, device, resource, -1);
 		resource->facts = record->facts;
 	} else if (device->resources.count[record->facts.kind] < RESOURCES_MAX) {
-		resource = NEW(struct resource);
-		resource->facts = record->facts;
+		resource = NEW_AS(struct resource, .facts = record->facts);
 		RB_INSERT(resource_tree, &device->resources.live, resource);
 		device->resources.count[record->facts.kind]++;
 	} else {

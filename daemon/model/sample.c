@@ -2,15 +2,17 @@
 /* Takes a port's readings into its counters. */
 #include <string.h>
 
+#include "intern.h"
 #include "model/model.h"
 
 #define RAW_COUNTERS_MAX 4096
 #define ACHIEVED_SMOOTHING 4
 
+/* Live sources intern their names, so only a recording's are compared as text. */
 static bool raw_is(const struct raw_counter *raw, const struct reading *reading)
 {
 	return raw->group == reading->group && raw->member == reading->member &&
-	       !strcmp(raw->name, reading->name);
+	       (raw->name == reading->name || !strcmp(raw->name, reading->name));
 }
 
 /* Where two groups count the same thing, the first keeps it, or it would be counted twice. */
@@ -33,6 +35,11 @@ static const struct meaning *claim(const struct device *device, struct port *por
 static size_t raw_position(const struct device *device, struct port *port,
 			   const struct reading *reading, size_t position)
 {
+	const struct meaning *meaning;
+
+	if (position < port->raw_count && raw_is(&port->raw[position], reading))
+		return position;
+
 	for (size_t tried = 0; tried < port->raw_count; tried++, position++) {
 		if (position >= port->raw_count)
 			position = 0;
@@ -42,9 +49,11 @@ static size_t raw_position(const struct device *device, struct port *port,
 	if (port->raw_count == RAW_COUNTERS_MAX)
 		return RAW_COUNTERS_MAX;
 
+	meaning = claim(device, port, reading);
 	*APPEND(port->raw, port->raw_count) = (struct raw_counter){
-		.name = must(strdup(reading->name)),
-		.meaning = claim(device, port, reading),
+		.name = intern(reading->name),
+		.meaning = meaning,
+		.is_counter = meaning && !counter_info[meaning->counter].is_gauge,
 		.group = reading->group,
 		.member = reading->member,
 		.may_overshoot = reading->group == GROUP_HARDWARE && device->driver &&
@@ -53,27 +62,19 @@ static size_t raw_position(const struct device *device, struct port *port,
 	return port->raw_count - 1;
 }
 
-static bool is_counter(const struct raw_counter *raw)
+/* From this counter on, the agent answers with something that is not this port's count. */
+static enum counter_id first_void_counter(const struct device *device, const struct port *port)
 {
-	return raw->meaning && !counter_info[raw->meaning->counter].is_gauge;
-}
-
-/* Whether the agent answers with something that is not this port's count. */
-static bool is_void(const struct device *device, const struct port *port,
-		    const struct raw_counter *raw)
-{
-	if (raw->group != GROUP_PMA)
-		return false;
-
 	/* There mlx4 fills in the traffic counters alone (hw/mlx4/mad.c). */
-	if (device->driver == &mlx4_driver)
-		return raw->meaning->counter >= TRAFFIC_COUNT &&
-		       (device->identity.is_virtual ||
-			!strcasecmp(port->state.link_layer, "Ethernet"));
+	if (device->driver == &mlx4_driver &&
+	    (device->identity.is_virtual || !strcasecmp(port->state.link_layer, "Ethernet")))
+		return TRAFFIC_COUNT;
 
 	/* A second RoCE port with no function behind it repeats the first (hw/mlx5/mad.c). */
-	return device->driver == &mlx5_driver && port->number != main_port(&device->identity) &&
-	       strcmp(port->state.state, "ACTIVE") != 0 && !port_is_infiniband(port);
+	if (device->driver == &mlx5_driver && port->number != main_port(&device->identity) &&
+	    strcmp(port->state.state, "ACTIVE") != 0 && !port_is_infiniband(port))
+		return 0;
+	return COUNTER_COUNT;
 }
 
 /* A bond's gauge is that of its worst member. */
@@ -92,7 +93,7 @@ static void settle(struct port *port, const struct raw_counter *raw, uint64_t li
 
 	counter->present = true;
 	counter->stale_after_ns = raw->time_ns + lifetime_ns;
-	if (is_counter(raw))
+	if (raw->is_counter)
 		counter_settle(counter, raw->time_ns);
 
 	/* From the first reading after the move, so that nothing earlier can be inherited. */
@@ -108,6 +109,7 @@ static void take_readings(const struct device *device, struct port *port,
 	const struct sample_record *sample = &record->sample;
 	size_t count = MIN(sample->count, RAW_COUNTERS_MAX), position = 0, taken = 0;
 	uint64_t lifetime_ns = sample_lifetime_ns(sample->interval_ns);
+	enum counter_id first_void = first_void_counter(device, port);
 	struct {
 		const struct reading *reading;
 		uint16_t raw;
@@ -124,13 +126,14 @@ static void take_readings(const struct device *device, struct port *port,
 			continue;
 
 		raw = &port->raw[position];
-		if (raw->meaning && is_void(device, port, raw)) {
+		if (raw->group == GROUP_PMA && raw->meaning &&
+		    raw->meaning->counter >= first_void) {
 			port->counters[raw->meaning->counter].present = false;
 			raw->value = reading->value;
 			raw->time_ns = 0;
 			continue;
 		}
-		if (reading->value < raw->value && is_counter(raw))
+		if (reading->value < raw->value && raw->is_counter)
 			reset[reading->group] |= raw_counter_was_reset(raw, reading);
 		matches[taken].reading = reading;
 		matches[taken++].raw = position++;
@@ -140,7 +143,7 @@ static void take_readings(const struct device *device, struct port *port,
 		const struct reading *reading = matches[i].reading;
 		struct raw_counter *raw = &port->raw[matches[i].raw];
 
-		if (is_counter(raw))
+		if (raw->is_counter)
 			raw_counter_advance(raw, reading, reset[raw->group],
 					    &port->counters[raw->meaning->counter]);
 		else if (raw->meaning)

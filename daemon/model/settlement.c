@@ -47,6 +47,8 @@ static void credit(const struct turn *turn, struct account *account, uint64_t am
 		counter->window_ns = turn->device->ledger.settled.read_ns[turn->id];
 		counter->window_total = counter->total;
 	}
+
+	/* From PSNs, even nothing is an estimate. */
 	counter->estimated |= source == TRAFFIC_FROM_PSNS;
 	if (!amount)
 		return;
@@ -72,14 +74,14 @@ static void pay_claims(const struct turn *turn)
 {
 	struct ledger *ledger = &turn->device->ledger;
 	uint64_t total = turn->now->totals[turn->id];
-	uint64_t at_first = total - MIN(total, ledger->paid[turn->id]);
+	uint64_t at_first = excess(total, ledger->paid[turn->id]);
 	struct account *account;
 
 	/* The better the evidence, the earlier it is paid. */
 	for (enum traffic_source source = TRAFFIC_FROM_BOUND_COUNTERS; source <= TRAFFIC_FROM_PSNS;
 	     source++) {
 		LIST_FOREACH(account, &ledger->accounts, in_ledger) {
-			uint64_t room = total - MIN(total, ledger->paid[turn->id]), amount;
+			uint64_t room = excess(total, ledger->paid[turn->id]), amount;
 
 			if (claimed_from(account, turn->id) != source)
 				continue;
@@ -154,7 +156,7 @@ static bool settle_counter(struct turn *turn)
 	bool unknown = false;
 
 	pay_claims(turn);
-	rest = due - MIN(due, ledger->paid[turn->id]);
+	rest = excess(due, ledger->paid[turn->id]);
 	if (heir)
 		credit(turn, heir, rest,
 		       heir == turn->probe ? TRAFFIC_FROM_PROBE : TRAFFIC_FROM_SOLE_USER);

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "intern.h"
 #include "loop.h"
 #include "record.h"
 
@@ -21,7 +22,6 @@ struct device_list {
 	size_t count;
 };
 
-/* Owns the names. */
 struct reading_list {
 	struct reading *readings;
 	size_t count;
@@ -33,16 +33,14 @@ static inline struct reading *reading_list_add(struct reading_list *list, enum c
 {
 	struct reading *reading = APPEND(list->readings, list->count);
 
-	*reading = (struct reading){ must(strdup(name)), value, group, .time_ns = now_ns() };
+	*reading = (struct reading){ intern(name), value, group, .time_ns = now_ns() };
 	return reading;
 }
 
 static inline void reading_list_clear(struct reading_list *list)
 {
-	while (list->count)
-		free((char *)list->readings[--list->count].name);
 	free(list->readings);
-	list->readings = NULL;
+	*list = (struct reading_list){};
 }
 
 #endif

@@ -4,6 +4,8 @@
 #include <infiniband/mad.h>
 #include <string.h>
 
+#include "intern.h"
+
 /* Where the entries of the two congestion attributes lie, as ibccquery reads them. */
 #define SETTING_OFFSET 4
 #define SETTING_SIZE 8
@@ -17,9 +19,10 @@
 struct field {
 	const char *name;
 	enum MAD_FIELDS id;
+	const char *interned; /* at its first use */
 };
 
-static const struct field error_fields[] = {
+static struct field error_fields[] = {
 	{ "symbol_error", IB_PC_ERR_SYM_F },
 	{ "link_error_recovery", IB_PC_LINK_RECOVERS_F },
 	{ "link_downed", IB_PC_LINK_DOWNED_F },
@@ -35,14 +38,14 @@ static const struct field error_fields[] = {
 	{ "port_xmit_wait", IB_PC_XMT_WAIT_F },
 };
 
-static const struct field narrow_fields[] = {
+static struct field narrow_fields[] = {
 	{ "port_xmit_data", IB_PC_XMT_BYTES_F },
 	{ "port_rcv_data", IB_PC_RCV_BYTES_F },
 	{ "port_xmit_packets", IB_PC_XMT_PKTS_F },
 	{ "port_rcv_packets", IB_PC_RCV_PKTS_F },
 };
 
-static const struct field extended_fields[] = {
+static struct field extended_fields[] = {
 	{ "port_xmit_data", IB_PC_EXT_XMT_BYTES_F },
 	{ "port_rcv_data", IB_PC_EXT_RCV_BYTES_F },
 	{ "port_xmit_packets", IB_PC_EXT_XMT_PKTS_F },
@@ -56,7 +59,7 @@ static const struct field extended_fields[] = {
 _Static_assert(ARRAY_SIZE(error_fields) + ARRAY_SIZE(narrow_fields) == PMA_READINGS_MAX,
 	       "PortCounters is the larger attribute");
 
-static size_t decode_fields(struct mad_payload *mad, const struct field *fields, size_t count,
+static size_t decode_fields(struct mad_payload *mad, struct field *fields, size_t count,
 			    uint64_t time_ns, struct reading *readings)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -64,8 +67,9 @@ static size_t decode_fields(struct mad_payload *mad, const struct field *fields,
 					 mad_get_field64(mad->bytes, 0, fields[i].id) :
 					 mad_get_field(mad->bytes, 0, fields[i].id);
 
-		readings[i] =
-			(struct reading){ fields[i].name, value, GROUP_PMA, .time_ns = time_ns };
+		fields[i].interned = fields[i].interned ?: intern(fields[i].name);
+		readings[i] = (struct reading){ fields[i].interned, value, GROUP_PMA,
+						.time_ns = time_ns };
 	}
 	return count;
 }

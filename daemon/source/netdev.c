@@ -20,6 +20,8 @@
 #define STATISTICS_MAX ((size_t)1 << 17)
 #define BUFFER_SIZE (sizeof(struct ethtool_gstrings) + STATISTICS_MAX * ETH_GSTRING_LEN)
 
+#define NAMES_LIFETIME_NS (10 * NS_PER_SEC)
+
 static uint64_t read_attribute(DIR *directory, const char *netdev, const char *attribute)
 {
 	CLEANUP(freep) char *path = format("%s/%s", netdev, attribute);
@@ -32,6 +34,8 @@ static void add_member(struct netdev_list *list, const char *name, uint32_t ifin
 	struct netdev *member = &list->members[list->count];
 
 	if (list->count < BOND_MEMBERS_MAX && memccpy(member->name, name, '\0', IF_NAMESIZE)) {
+		if (member->ifindex != ifindex)
+			member->names_ns = 0;
 		member->ifindex = ifindex;
 		list->count++;
 	}
@@ -100,83 +104,116 @@ void netdevs_free(struct netdev_list *list)
 	for (size_t i = 0; i < BOND_MEMBERS_MAX; i++) {
 		free(list->members[i].names);
 		free(list->members[i].known);
+		if (list->members[i].values)
+			munmap(list->members[i].values, BUFFER_SIZE);
 	}
 }
 
-static int ethtool_call(const struct netdev *netdev, void *command)
+/* Only the pages that the kernel writes take up memory. */
+static void *buffer_new(void)
 {
-	int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq request = {};
-	int error = 0;
+	void *buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	/* By index, since another interface may have taken the name. */
-	request.ifr_ifindex = (int)netdev->ifindex;
-	if (ioctl(fd, SIOCGIFNAME, &request) < 0)
-		error = -errno;
-	request.ifr_data = command;
-	if (!error && ioctl(fd, SIOCETHTOOL, &request) < 0)
-		error = -errno;
-	close(fd);
-	return error;
+	return must(buffer == MAP_FAILED ? NULL : buffer);
 }
 
-/* Read every time, because a change of the pause settings renames some and keeps their number. */
-static int read_names(struct netdev *netdev, const struct driver *driver,
-		      struct ethtool_gstrings *strings)
+static int ethtool_call(int socket, const struct netdev *netdev, void *command)
 {
-	size_t size;
-	int error;
+	/* By index, since another interface may have taken the name. */
+	struct ifreq request = { .ifr_ifindex = (int)netdev->ifindex };
 
-	*strings = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
-	error = ethtool_call(netdev, strings);
-	size = (size_t)strings->len * ETH_GSTRING_LEN;
-	if (error || (netdev->names && strings->len == netdev->name_count &&
-		      !memcmp(netdev->names, strings->data, size)))
-		return error;
+	if (ioctl(socket, SIOCGIFNAME, &request) < 0)
+		return -errno;
+	request.ifr_data = command;
+	return ioctl(socket, SIOCETHTOOL, &request) < 0 ? -errno : 0;
+}
+
+static const char *name_at(const struct netdev *netdev, size_t position)
+{
+	return netdev->names + position * ETH_GSTRING_LEN;
+}
+
+static void learn_names(struct netdev *netdev, const struct driver *driver,
+			const struct ethtool_gstrings *strings)
+{
+	size_t size = (size_t)strings->len * ETH_GSTRING_LEN;
+
+	netdev->names_ns = now_ns();
+	if (netdev->names && strings->len == netdev->name_count &&
+	    !memcmp(netdev->names, strings->data, size))
+		return;
 
 	netdev->names = memcpy(must(realloc(netdev->names, size + 1)), strings->data, size);
 	netdev->name_count = strings->len;
 	netdev->known_count = 0;
 	for (size_t i = 0; i < netdev->name_count; i++) {
-		struct reading reading = { netdev->names + i * ETH_GSTRING_LEN,
-					   .group = GROUP_ETHTOOL };
+		struct reading reading = { name_at(netdev, i), .group = GROUP_ETHTOOL };
 
 		if (memchr(reading.name, '\0', ETH_GSTRING_LEN) && meaning_of(driver, &reading))
-			*APPEND(netdev->known, netdev->known_count) = i;
+			*APPEND(netdev->known, netdev->known_count) =
+				(struct known_statistic){ intern(reading.name), i,
+							  strstr(reading.name, "pause") };
 	}
-	return 0;
 }
 
-static int read_values(const struct netdev *netdev, struct ethtool_stats *values,
-		       struct reading_list *readings)
+static int read_names(int socket, struct netdev *netdev, const struct driver *driver)
 {
+	struct ethtool_gstrings *strings = buffer_new();
 	int error;
 
-	*values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
-	error = ethtool_call(netdev, values);
-	if (error || values->n_stats != netdev->name_count)
-		return error ?: -EAGAIN;
+	*strings = (struct ethtool_gstrings){ .cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS };
+	error = ethtool_call(socket, netdev, strings);
+	if (!error)
+		learn_names(netdev, driver, strings);
+	munmap(strings, BUFFER_SIZE);
+	return error;
+}
 
+/*
+ * The driver prints each of its thousands of names anew when asked, so they are
+ * kept. A change of the pause settings renames some and keeps their number, so
+ * a pause is never counted under a name that has not just been confirmed.
+ */
+static bool names_are_in_doubt(struct netdev *netdev)
+{
+	uint64_t earlier = netdev->pauses;
+
+	if (netdev->values->n_stats != netdev->name_count)
+		return true;
+
+	netdev->pauses = 0;
 	for (size_t i = 0; i < netdev->known_count; i++)
-		reading_list_add(readings, GROUP_ETHTOOL,
-				 netdev->names + (size_t)netdev->known[i] * ETH_GSTRING_LEN,
-				 values->data[netdev->known[i]])
-			->member = netdev->ifindex;
-	return 0;
+		if (netdev->known[i].counts_pauses)
+			netdev->pauses += netdev->values->data[netdev->known[i].position];
+	return netdev->pauses != earlier;
 }
 
 int netdev_read(struct netdev *netdev, const struct driver *driver, struct reading_list *readings)
 {
-	void *buffer = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	int error;
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	bool names_due = !netdev->names_ns || now_ns() > netdev->names_ns + NAMES_LIFETIME_NS;
+	int error = names_due ? read_names(fd, netdev, driver) : 0;
+	uint64_t time_ns;
 
-	if (buffer == MAP_FAILED)
-		return -errno;
+	if (error || !netdev->known_count)
+		return error;
 
-	error = read_names(netdev, driver, buffer);
-	if (!error && netdev->known_count)
-		error = read_values(netdev, buffer, readings);
-	munmap(buffer, BUFFER_SIZE);
-	return error;
+	netdev->values = netdev->values ?: buffer_new();
+	*netdev->values = (struct ethtool_stats){ .cmd = ETHTOOL_GSTATS };
+	error = ethtool_call(fd, netdev, netdev->values);
+	time_ns = now_ns();
+	if (!error && names_are_in_doubt(netdev) && !names_due)
+		error = read_names(fd, netdev, driver);
+	if (error || netdev->values->n_stats != netdev->name_count) {
+		netdev->names_ns = 0;
+		return error ?: -EAGAIN;
+	}
+
+	for (size_t i = 0; i < netdev->known_count; i++)
+		*APPEND(readings->readings, readings->count) =
+			(struct reading){ netdev->known[i].name,
+					  netdev->values->data[netdev->known[i].position],
+					  GROUP_ETHTOOL, netdev->ifindex, time_ns };
+	return 0;
 }

@@ -10,6 +10,12 @@
 
 #define BOND_MEMBERS_MAX 4
 
+struct known_statistic {
+	const char *name;
+	uint32_t position;
+	bool counts_pauses;
+};
+
 struct netdev {
 	char name[IF_NAMESIZE];
 	uint32_t ifindex;
@@ -17,8 +23,12 @@ struct netdev {
 	/* The statistics' names as last seen, and which of them the catalogue knows. */
 	char *names;
 	size_t name_count;
-	uint32_t *known;
+	struct known_statistic *known;
 	size_t known_count;
+	uint64_t names_ns;
+	uint64_t pauses; /* the sum of the pause statistics at the last read */
+
+	struct ethtool_stats *values;
 };
 
 struct netdev_list {
