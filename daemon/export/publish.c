@@ -12,6 +12,10 @@
 /* By then a quiet job's rates have come down to zero, and its row stays as it is. */
 #define JOB_SETTLES_NS (4 * NS_PER_SEC)
 
+#define NAME_MEMBER(id, name, help) char id[sizeof(name)];
+#define LONGEST_NAME sizeof(union { COUNTERS(NAME_MEMBER) GAUGES(NAME_MEMBER) })
+#define COUNTER_NEST_SIZE (LONGEST_NAME + 4 * (NLA_HDRLEN + sizeof(uint64_t)))
+
 /* A row that the module holds for us. */
 struct row {
 	RB_ENTRY(row) node;
@@ -77,20 +81,29 @@ static void put_text(struct nl_msg *request, int type, const char *text)
 	nla_put_string(request, type, ascii);
 }
 
+static char *append_attribute(char *end, uint16_t type, const void *payload, size_t size)
+{
+	struct nlattr header = { NLA_HDRLEN + size, type };
+
+	memcpy(mempcpy(end, &header, sizeof(header)), payload, size);
+	return end + NLA_ALIGN(header.nla_len);
+}
+
+/* Laid out here, because five calls of libnl for each counter were a tenth of all our work. */
 static void put_counter(struct nl_msg *request, int type, enum counter_id id,
 			const struct figure *figure)
 {
-	struct nlattr *nest = figure->present ? nla_nest_start(request, type) : NULL;
+	const char *name = counter_info[id].name;
+	char nest[COUNTER_NEST_SIZE] = {}, *end = nest;
+	uint64_t rate = llround(figure->rate);
+	uint32_t quality = figure->quality;
 
-	if (!nest)
-		return;
-
-	nla_put_string(request, RDMASCOPE_A_COUNTER_NAME, counter_info[id].name);
-	nla_put_u64(request, RDMASCOPE_A_COUNTER_TOTAL, figure->total);
+	end = append_attribute(end, RDMASCOPE_A_COUNTER_NAME, name, strlen(name) + 1);
+	end = append_attribute(end, RDMASCOPE_A_COUNTER_TOTAL, &figure->total, sizeof(uint64_t));
 	if (figure->has_rate)
-		nla_put_u64(request, RDMASCOPE_A_COUNTER_RATE, llround(figure->rate));
-	nla_put_u32(request, RDMASCOPE_A_COUNTER_QUALITY, figure->quality);
-	nla_nest_end(request, nest);
+		end = append_attribute(end, RDMASCOPE_A_COUNTER_RATE, &rate, sizeof(rate));
+	end = append_attribute(end, RDMASCOPE_A_COUNTER_QUALITY, &quality, sizeof(quality));
+	nla_put(request, type | NLA_F_NESTED, (int)(end - nest), nest);
 }
 
 static void publish_port(const struct model *model, const struct device *device,
@@ -113,10 +126,11 @@ static void publish_port(const struct model *model, const struct device *device,
 	for (size_t id = 0; id < COUNTER_COUNT; id++) {
 		struct figure figure = counter_figure(&port->counters[id], model->now_ns);
 
-		put_counter(request,
-			    counter_info[id].is_gauge ? RDMASCOPE_A_PORT_GAUGE :
-							RDMASCOPE_A_PORT_COUNTER,
-			    id, &figure);
+		if (figure.present)
+			put_counter(request,
+				    counter_info[id].is_gauge ? RDMASCOPE_A_PORT_GAUGE :
+								RDMASCOPE_A_PORT_COUNTER,
+				    id, &figure);
 	}
 	nla_nest_end(request, nest);
 	submit(model, row, request);
@@ -156,7 +170,8 @@ static void publish_job(const struct model *model, const struct job *job)
 	nla_put_u32(request, RDMASCOPE_A_JOB_QPS, summary.live[RDMASCOPE_KIND_QP]);
 	put_registrations(request, &summary);
 	for (size_t id = 0; id < TRAFFIC_COUNT; id++)
-		put_counter(request, RDMASCOPE_A_JOB_COUNTER, id, &summary.traffic[id]);
+		if (summary.traffic[id].present)
+			put_counter(request, RDMASCOPE_A_JOB_COUNTER, id, &summary.traffic[id]);
 
 	put_text(request, RDMASCOPE_A_JOB_JOB, job->name);
 	if (summary.source)
