@@ -36,6 +36,7 @@ DAEMON_SOURCES := $(filter-out daemon/cli/% daemon/trace/% daemon/history/read%,
 all: $(BUILD)/rdmascoped $(BUILD)/rdmascope $(BUILD)/librdmascope-trace.so
 
 include daemon/trace/trace.mk
+include docs/man/manual.mk
 
 $(BUILD)/rdmascoped: $(call objects,$(DAEMON_SOURCES))
 	@echo "  LD      $@"

@@ -48,7 +48,8 @@ static void send_to_journal(int priority, const struct log_fields *fields, const
 	int count = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
-		char *entry = pairs[i][1] ? format("%s=%s", pairs[i][0], pairs[i][1]) : NULL;
+		CLEANUP(freep) char *value = pairs[i][1] ? printable(pairs[i][1], false) : NULL;
+		char *entry = value ? format("%s=%s", pairs[i][0], value) : NULL;
 
 		if (entry)
 			entries[count++] = (struct iovec){ entry, strlen(entry) };

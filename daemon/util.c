@@ -76,6 +76,14 @@ bool parse_number(const char *text, uint64_t min, uint64_t max, uint64_t *number
 	return isdigit((unsigned char)*text) && !*end && !errno && *number >= min && *number <= max;
 }
 
+/* The C library calls these printable, but they reorder the text around them, or hide. */
+static bool is_deceptive(wchar_t character)
+{
+	return character == 0x061c || character == 0x200b || character == 0x200e ||
+	       character == 0x200f || (character >= 0x202a && character <= 0x202e) ||
+	       (character >= 0x2060 && character <= 0x206f) || character == 0xfeff;
+}
+
 char *printable(const char *text, bool ascii_only)
 {
 	char *copy = must(malloc(strlen(text) * strlen("\\xNN") + 1));
@@ -95,7 +103,7 @@ char *printable(const char *text, bool ascii_only)
 		else if (character > 0x7f)
 			character = 0;
 
-		if (size <= MB_LEN_MAX && iswprint(character)) {
+		if (size <= MB_LEN_MAX && iswprint(character) && !is_deceptive(character)) {
 			end = mempcpy(end, text, size);
 			text += size;
 		} else {

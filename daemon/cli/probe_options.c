@@ -231,6 +231,7 @@ void probe_options_parse(int argc, char **argv, const struct invocation *invocat
 	if (given[HELP]) {
 		print_help(invocation->command,
 			   command | (command == FOR_PROBE ? FOR_RESPONDER : 0));
+		print_examples(invocation->command);
 		exit(EXIT_SUCCESS);
 	}
 	check_flags(given, command == FOR_PROBE && given[LISTEN] ? FOR_RESPONDER : command);

@@ -21,9 +21,7 @@ static const char usage[] =
 	"\n"
 	"  --output FILE  write the report there, and not to standard error\n"
 	"  --json         write it as JSON\n"
-	"  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")\n"
-	"\n"
-	"Example: rdmascope trace -- ib_atomic_bw -A CMP_AND_SWAP node2\n";
+	"  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")\n";
 
 struct run {
 	char **command;
@@ -147,8 +145,11 @@ static int run_trace(int argc, char **argv, const struct invocation *invocation)
 
 	run.socket = invocation->socket;
 	run.json = invocation->json;
-	if (!parse(argc, argv, &run))
-		return fputs(usage, stdout) < 0;
+	if (!parse(argc, argv, &run)) {
+		fputs(usage, stdout);
+		print_examples(invocation->command);
+		return EXIT_SUCCESS;
+	}
 
 	out = run.output ? fopen(run.output, "we") : stderr;
 	if (!out)

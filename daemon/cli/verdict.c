@@ -81,6 +81,7 @@ int verdict_run(int argc, char **argv, const struct invocation *invocation,
 			       "  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")\n"
 			       "\nExit status: 0 healthy, 1 degraded, 2 critical, 3 unknown.\n",
 			       form->usage);
+			print_examples(invocation->command);
 			return EXIT_SUCCESS;
 		}
 		if (option == 's' && !*optarg)
