@@ -4,7 +4,7 @@
 SERIES := 6.1 6.12
 TOOLS := build/lab/tools
 HARNESS_CFLAGS := -isystem $(TOOLS)/tools/testing/selftests -Wno-missing-prototypes
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # The tracer's tests put a fake libibverbs on LD_LIBRARY_PATH, which the CLI itself must not take.
 REAL_VERBS = -Wl,--disable-new-dtags,-rpath,$(shell pkg-config --variable=libdir libibverbs)
@@ -21,9 +21,10 @@ PYTHON := $(wildcard selftests/*/*.py)
 SHELL_SCRIPTS := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci scripts selftests)
 
 # Runs a target of the top Makefile against one of the lab's kernels.
-for_series = $(MAKE) KVER=$$(cat build/lab/$(1)/release) KDIR=build/lab/$(1)/headers
+# Always with W=1, so that the tests can use what the linter has compiled.
+for_series = $(MAKE) KVER=$$(cat build/lab/$(1)/release) KDIR=build/lab/$(1)/headers W=1
 
-.PHONY: demo test test-programs unit-tests lint lint-format lint-scripts lint-checkpatch
+.PHONY: demo test test-programs unit-tests lint lint-warnings lint-format lint-scripts lint-checkpatch
 
 $(TOOLS)/version:
 	@selftests/lab/fetch-tools
@@ -108,8 +109,8 @@ bench:
 	+@$(MAKE) $(JOBS) all trace-workloads $(WORKLOADS) lab-kmod-6.12 lab-simnic-6.12 \
 		build/bench/usr/bin/prometheus-node-exporter
 	@PYTHONPATH=selftests /usr/bin/python3 -B selftests/bench/trace_cost.py $(ONLY)
-	@selftests/lab/run --icount --memory 3072 --timeout 3600 \
-		env PYTHONPATH=selftests python3 -B selftests/bench/bench.py $(ONLY)
+	@selftests/lab/run --icount --memory 3072 --timeout 7200 \
+		env PYTHONPATH=selftests python3 -B selftests/bench/run.py $(ONLY)
 
 # CAPTURES names a directory of copies of /sys from real machines, each as NAME/sys.
 .PHONY: test-captures
@@ -131,9 +132,12 @@ demo:
 lint:
 	@scripts/install-deps build lab check
 	+@$(MAKE) $(JOBS) $(TOOLS)/version $(SERIES:%=build/lab/%/release)
-	+@$(MAKE) $(JOBS) lint-format lint-scripts lint-checkpatch $(SERIES:%=lint-sparse-%) \
-		$(patsubst %,lint-c/%,$(filter %.c,$(USER_C)))
+	+@$(MAKE) $(JOBS) lint-warnings lint-format lint-scripts lint-checkpatch \
+		$(SERIES:%=lint-sparse-%) $(patsubst %,lint-c/%,$(filter %.c,$(USER_C)))
 	@echo "lint: clean"
+
+lint-warnings:
+	+@$(MAKE) -s --always-make all CPPFLAGS=-Werror
 
 lint-format:
 	clang-format --dry-run -Werror $(USER_C)
@@ -147,18 +151,16 @@ lint-checkpatch:
 	$(TOOLS)/scripts/checkpatch.pl --no-tree --quiet --file $(KERNEL_C)
 
 # The kernel's own headers are not clean under every sparse, so only our files are judged.
-lint-sparse-%:
+lint-sparse-%: build/lab/%/release
 	@echo "  SPARSE  $* (with W=1)"
-	+@rm -rf build/lint/$*; mkdir -p build/lint
-	+@$(call for_series,$*) -s kmod simnic standin W=1 C=1 KCFLAGS=-Werror \
-		KMOD_DIR=$(abspath build/lint/$*/kmod) SIMNIC_DIR=$(abspath build/lint/$*/simnic) \
-		STANDIN_DIR=$(abspath build/lint/$*/standin) \
+	@rm -rf $(addsuffix /$(file <build/lab/$*/release),build/kmod build/simnic build/standin)
+	@mkdir -p build/lint
+	+@$(call for_series,$*) -s kmod simnic standin C=1 \
 		>build/lint/$*.log 2>&1 || { cat build/lint/$*.log; exit 1; }
-	@! grep -E 'build/lint/.*(warning|error):|sparse:|not found' build/lint/$*.log
+	@! grep -E 'build/(kmod|simnic|standin)/.*(warning|error):|sparse:|not found' build/lint/$*.log
 
 # By default the analyzer follows 225,000 states in each function, which takes minutes.
 lint-c/%:
 	@echo "  TIDY    $*"
-	$(Q)$(CC) $(PROJECT_CFLAGS) $(HARNESS_CFLAGS) $(CFLAGS) -Werror -S -o /dev/null $*
 	$(Q)clang-tidy --quiet $* -- $(PROJECT_CFLAGS) $(HARNESS_CFLAGS) -fno-caret-diagnostics \
 		-Xclang -analyzer-config -Xclang max-nodes=20000

@@ -68,7 +68,8 @@ def equal(actual: object, expected: object) -> None:
 def wait_for(probe: Callable[[], Any], accept: Callable[[Any], Any] = bool,
              patience_s: float = PATIENCE_S) -> Any:
     """Polls until the probe's value is accepted. What it looks up may not exist yet."""
-    deadline = time.monotonic() + patience_s
+    start = time.monotonic()
+    deadline = start + patience_s
     while True:
         try:
             value = probe()
@@ -78,7 +79,8 @@ def wait_for(probe: Callable[[], Any], accept: Callable[[Any], Any] = bool,
         except LookupError as error:
             problem = f"still missing {error}"
         assert time.monotonic() < deadline, problem
-        time.sleep(0.1)
+        # Under emulation a look can cost more than what is waited for.
+        time.sleep(min(0.1 + (time.monotonic() - start) / 4, 0.5))
 
 
 def becomes(probe: Callable[[], Any], expected: object, patience_s: float = PATIENCE_S) -> None:

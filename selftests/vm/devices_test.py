@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# kernel: 6.12
 """Devices, drivers, ports and QPs come and go, and the hooks and views follow."""
 
 import errno

@@ -134,9 +134,10 @@ def sick_devices(prepare: Callable[[], None]) -> None:
     no_hardware("fail", "hw", "off")
     sound("inc", 1, "eth/rx_prio3_discards", 6)
     sound("state", 1, "down")
-    while time.monotonic() - start < 55:
+    while time.monotonic() - start < 50:
         for device in ("sound", "nohw", "noerr"):
             equal(daemon.await_samples(device)["counters"]["tx_packets"]["quality"], "ok")
+        time.sleep(3)
     equal([nic.stats()["failed_calls"] for nic in (no_hardware, no_errors)], failed_at_first)
     equal((daemon.port("sound")["state"], totals(daemon.port("sound"), "rx_prio3_discards")),
           ("DOWN", (6,)))

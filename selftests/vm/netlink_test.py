@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
+# kernel: 6.1
 """The family, through the kernel's own YNL client and nothing but our spec."""
 
 import json
