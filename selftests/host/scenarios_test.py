@@ -2,11 +2,12 @@
 """A fixed sample of the scripted scenarios, and the scorer itself. `make scenarios` runs all."""
 
 import io
+from functools import partial
 
 from lib.harness import LONG, Json, equal, main
 from scenarios.catalogue import select
 from scenarios.judge import Verdict, judge, try_out
-from scenarios.run import Run
+from scenarios.key import Key
 
 SEED = 1
 
@@ -14,7 +15,7 @@ SEED = 1
 RELIABLE = """
     incast/infiniband_sender congestion_spreading/paused_victim qos_misconfigured/wrong_priority
     slow_receiver/pcie_stalls pause_storm/source packet_loss/as_requester
-    peer_unreachable/long_timeout bad_link/crc_errors receiver_not_ready/among_others
+    peer_unreachable/short_timeout bad_link/crc_errors receiver_not_ready/among_others
     bandwidth_hog/bursts registration_churn/cache_too_small pinned_memory/leak_to_the_limit
     gpudirect_unavailable/bar1_full pcie_path/downtrained access_fault/released_in_use
     simultaneous/bad_cable_and_memory_limit wait_counter_full""".split()
@@ -23,7 +24,7 @@ RELIABLE = """
 def test_right_cause_first_and_no_innocent_named() -> None:
     for name in RELIABLE:
         (scenario,) = select(name)
-        verdict = try_out(scenario, SEED)
+        verdict = try_out(partial(scenario.play, SEED))
         assert verdict.faults and not verdict.innocent_named, verdict.misses
         assert not verdict.false_alarm, verdict.misses
         for fault in verdict.faults:
@@ -33,41 +34,47 @@ def test_right_cause_first_and_no_innocent_named() -> None:
 
 def test_benign_runs_raise_nothing() -> None:
     for scenario in select("benign") + (select("day") if LONG else []):
-        equal(try_out(scenario, SEED).misses, [])
+        equal(try_out(partial(scenario.play, SEED)).misses, [])
 
 
-def judged(run: Run, *changes: tuple[int, Json | None]) -> Verdict:
+def judged(key: Key, *changes: tuple[float, Json | None]) -> Verdict:
     """Judges a made-up timeline, whose times count from the onset."""
-    base = {"cause": "incast", "device": run.nics[0].name, "alternatives": [], "suspects": [],
+    base = {"cause": "incast", "device": key.faults[0].device, "alternatives": [], "suspects": [],
             "role": "culprit", "drain": False}
     lists = [[] if fields is None else [{**base, **fields}] for _, fields in changes]
-    return judge(run, {"findings": lists[-1], "timeline": [
-        {"time_s": run.onset + after, "findings": findings}
+    return judge(key, {"findings": lists[-1], "timeline": [
+        {"time_s": key.faults[0].onset + after, "findings": findings}
         for (after, _), findings in zip(changes, lists)]})
 
 
 def test_scorer_tells_right_from_wrong() -> None:
-    run = select("incast/infiniband_sender")[0].play(SEED, io.StringIO())
-    guilty, bystander = run.jobs[0].name, run.job(run.nics[0], run.steady(run.nics[0])).name
-    end = (run.end - run.onset + 10, None)
+    key = select("incast/infiniband_sender")[0].play(SEED, io.StringIO())
+    (truth,) = key.faults
+    guilty, bystander = truth.guilty, "slurm:1"
+    key.innocent.append(bystander)
+    end = (truth.end - truth.onset + 10, None)
 
-    verdict = judged(run, (2, {"suspects": [guilty]}), end)
+    verdict = judged(key, (2, {"suspects": [guilty]}), end)
     equal((verdict.misses, verdict.faults[0].delay_s, verdict.cleared), ([], 2, True))
-    assert judged(run, (2, {"cause": "unfair_share", "alternatives": ["incast"]})).faults[0].right
+    assert judged(key, (2, {"cause": "unfair_share", "alternatives": ["incast"]})).faults[0].right
 
     wrongs: list[Json] = [{"cause": "unfair_share"}, {"device": "mlx5_9"},
                           {"cause": "bad_link", "alternatives": ["incast"]}]
     for wrong in wrongs:
-        assert not judged(run, (2, wrong), end).faults[0].right, wrong
-    assert not judged(run, (2, {}), (9, {"cause": "bad_link"}), end).faults[0].right
-    assert judged(run, (2, {"suspects": [guilty, bystander]}), end).innocent_named
-    assert judged(run, (0, {}), end).false_alarm
-    equal([judged(run, (2, {}), last).faults[0].held for last in (end, (9, None))], [True, False])
+        assert not judged(key, (2, wrong), end).faults[0].right, wrong
+    assert not judged(key, (2, {}), (9, {"cause": "bad_link"}), end).faults[0].right
+    assert judged(key, (2, {"suspects": [guilty, bystander]}), end).innocent_named
+    assert judged(key, (0, {}), end).false_alarm
+    equal([judged(key, (2, {}), last).faults[0].held for last in (end, (9, None))], [True, False])
 
-    verdict = judged(run, (4, {"role": "victim", "drain": True}))
+    verdict = judged(key, (4, {"role": "victim", "drain": True}))
     fault = verdict.faults[0]
-    equal((fault.in_time, fault.guilty_named, fault.role_wrong, fault.drain_wrong, verdict.cleared),
-          (False, False, True, True, False))
+    equal((fault.guilty_named, fault.role_wrong, fault.drain_wrong, verdict.cleared),
+          (False, True, True, False))
+
+    truth.lead_s = 10
+    faults = [judged(key, (after, {}), end).faults[0] for after in (13, 14)]
+    equal([(fault.right, fault.late) for fault in faults], [(True, False), (False, True)])
 
 
 main()

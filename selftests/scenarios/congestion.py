@@ -3,6 +3,7 @@
 
 from scenarios.adapters import BNXT, IRDMA, MLX5_GLOBAL_PAUSE, MLX5_IB, MLX5_ROCE, ROCE
 from scenarios.job import Job
+from scenarios.key import DOCUMENTED_S
 from scenarios.nic import Nic
 from scenarios.run import Run, Truth, scenario
 
@@ -120,8 +121,8 @@ def hash_collision(run: Run, nic: Nic) -> None:
         job.flow.tx = nic.line / (2 + run.strength) * nic.jitter(0.01)
         nic.now.throttled = 0.005 * nic.jitter(0.2)
     run.during(effect)
-    run.expect(Truth("unfair_share", nic, run.onset, run.end, "victim", abrupt=False,
-                     twins=("incast",)))
+    run.expect(Truth("unfair_share", nic, run.onset, run.end, "victim",
+                     DOCUMENTED_S["unfair_share"], twins=("incast",)))
 
 
 @scenario("unfair_share", MLX5_IB, needs="other nodes")
@@ -134,8 +135,8 @@ def parking_lot(run: Run, nic: Nic) -> None:
         nic.now.ceiling = share * nic.jitter(0.01)
         nic.now.paused = 1 - nic.now.ceiling
     run.during(effect)
-    run.expect(Truth("unfair_share", nic, run.onset, run.end, "victim", abrupt=False,
-                     twins=("incast", "congestion_spreading")))
+    run.expect(Truth("unfair_share", nic, run.onset, run.end, "victim",
+                     DOCUMENTED_S["unfair_share"], twins=("incast", "congestion_spreading")))
 
 
 def misconfigured(run: Run, nic: Nic, role: str | None) -> Job:

@@ -6,20 +6,20 @@ import subprocess
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import IO, Callable
 
 from lib.harness import BUILD, Json
-from scenarios.run import LASTING_S, Run, Scenario, Truth
+from scenarios.key import LASTING_S, Fault, Key
 
-ABRUPT_DELAY_S = 3
 GRACE_S = 3  # after a fault's end, in which a verdict still counts
 
 
 @dataclass
 class Outcome:
     """Of one fault. None is a question that does not arise."""
-    right: bool = False
+    right: bool = False  # the true cause came first, and in time
+    late: bool = False
     delay_s: float | None = None
-    in_time: bool | None = None
     held: bool | None = None
     guilty_named: bool | None = None
     role_wrong: bool = False
@@ -30,16 +30,23 @@ class Outcome:
 @dataclass
 class Verdict:
     """Of one run."""
+    key: Key
     faults: list[Outcome] = field(default_factory=list)
     innocent_named: bool = False
     false_alarm: bool = False
     cleared: bool | None = None
     misses: list[str] = field(default_factory=list)
 
+    def __str__(self) -> str:
+        key = self.key
+        times = "".join(f", {fault.cause} from {fault.onset:g} to {fault.end:g} s"
+                        for fault in key.faults)
+        return f"{key.name} seed {key.seed} ({key.story}{times}): " + "; ".join(self.misses)
 
-def is_about(finding: Json, truth: Truth) -> bool:
+
+def is_about(finding: Json, truth: Fault) -> bool:
     """A twin counts only if the true cause is reported with it."""
-    return finding.get("device") in (None, truth.nic.name) and (
+    return finding.get("device") in (None, truth.device) and (
         finding["cause"] == truth.cause or
         finding["cause"] in truth.twins and truth.cause in finding["alternatives"])
 
@@ -52,11 +59,12 @@ def spans(timeline: list[Json], first: float, last: float) -> list[tuple[float, 
     return [(start, end - start, findings) for start, end, findings in clipped if end > start]
 
 
-def judge_fault(run: Run, truth: Truth, timeline: list[Json], misses: list[str]) -> Outcome:
+def judge_fault(key: Key, truth: Fault, timeline: list[Json], misses: list[str]) -> Outcome:
     outcome = Outcome()
-    others = [other for other in run.truths if other is not truth]
+    others = [other for other in key.faults if other is not truth]
     led: dict[str, float] = defaultdict(float)
     own: list[Json] = []
+    delays: list[float] = []
     for start, length, findings in spans(timeline, truth.onset, truth.end + GRACE_S + 1):
         rest = [finding for finding in findings
                 if not any(is_about(finding, other) for other in others)]
@@ -65,31 +73,29 @@ def judge_fault(run: Run, truth: Truth, timeline: list[Json], misses: list[str])
             other.drain is False for other in others) and any(each["drain"] for each in rest)
         if rest and is_about(rest[0], truth):
             led[""] += length
-            if outcome.delay_s is None:
-                outcome.delay_s = start - truth.onset
+            delays.append(round(start - truth.onset, 1))
         elif rest:
             led[rest[0]["cause"]] += length
 
     leader = max(led, key=led.__getitem__, default="nothing")
-    outcome.right = not leader
-    if not outcome.right:
-        outcome.delay_s = None
+    if leader:
         misses.append(f"{truth.cause}: {leader} came first")
-    elif truth.abrupt:
-        outcome.in_time = (outcome.delay_s or 0) <= ABRUPT_DELAY_S
-        if not outcome.in_time:
-            misses.append(f"{truth.cause}: abrupt, and took {outcome.delay_s:g} s")
-
-    if outcome.right:
+    else:
+        allowed_s = round(truth.lead_s + truth.delay_s, 1)
+        outcome.delay_s = delays[0]
+        outcome.late = delays[0] > allowed_s
+        outcome.right = not outcome.late
+        if outcome.late:
+            misses.append(f"{truth.cause}: took {delays[0]:g} s, and had {allowed_s:g}")
         outcome.held = any(is_about(finding, truth) for *_, findings in
                            spans(timeline, truth.end, truth.end + 1) for finding in findings)
         if not outcome.held:
             misses.append(f"{truth.cause}: cleared while the fault lasted")
 
-    if truth.guilty and truth.observable:
-        outcome.guilty_named = any(truth.guilty.name in finding["suspects"] for finding in own)
-        if outcome.right and not outcome.guilty_named:
-            misses.append(f"guilty {truth.guilty.name} not named")
+    if truth.guilty:
+        outcome.guilty_named = any(truth.guilty in finding["suspects"] for finding in own)
+        if not leader and not outcome.guilty_named:
+            misses.append(f"guilty {truth.guilty} not named")
     roles = {finding["role"] for finding in own} - {"unknown", truth.role}
     outcome.role_wrong = bool(truth.role and roles)
     if outcome.role_wrong:
@@ -101,50 +107,42 @@ def judge_fault(run: Run, truth: Truth, timeline: list[Json], misses: list[str])
     return outcome
 
 
-def judge(run: Run, view: Json) -> Verdict:
-    verdict, timeline = Verdict(), view["timeline"]
+def judge(key: Key, view: Json) -> Verdict:
+    verdict, timeline = Verdict(key), view["timeline"]
     findings = [(entry["time_s"], finding) for entry in timeline for finding in entry["findings"]]
 
-    onset = min((truth.onset for truth in run.truths), default=float("inf"))
-    for time_s, finding in findings:
-        if time_s <= onset and not verdict.false_alarm:
-            verdict.false_alarm = True
+    for time_s, finding in findings[:1]:
+        verdict.false_alarm = key.calm_until is None or time_s <= key.calm_until
+        if verdict.false_alarm:
             verdict.misses.append(f"false alarm: {finding['cause']} at {time_s:g} s")
 
-    involved = [job for truth in run.truths for job in (truth.guilty, *truth.parties)]
-    innocent = {job.name for job in run.jobs if job not in involved}
     wronged = {f"innocent {name} named for {finding['cause']}"
-               for _, finding in findings for name in innocent.intersection(finding["suspects"])}
+               for _, finding in findings for name in finding["suspects"] if name in key.innocent}
     verdict.innocent_named = bool(wronged)
     verdict.misses += sorted(wronged)
 
-    if run.cut:
+    if key.is_cut:
         verdict.faults = [Outcome(right=view["status"] != "healthy", drain_wrong=view["drain"])]
         if not verdict.faults[0].right or view["drain"]:
-            verdict.misses.append(f"{view['status']} at {run.cut} s, drain {view['drain']}")
+            verdict.misses.append(f"{view['status']} at the end, drain {view['drain']}")
         return verdict
 
-    verdict.faults = [judge_fault(run, truth, timeline, verdict.misses) for truth in run.truths]
-    if run.truths and findings:
+    verdict.faults = [judge_fault(key, truth, timeline, verdict.misses) for truth in key.faults]
+    if key.settles and key.faults and findings:
         verdict.cleared = not view["findings"]
         if not verdict.cleared:
             verdict.misses.append(f"{view['findings'][0]['cause']} not cleared")
     return verdict
 
 
-def try_out(scenario: Scenario, seed: int) -> Verdict:
+def try_out(play: Callable[[IO[str]], Key]) -> Verdict:
     """The recording goes through a pipe, since a day of it takes about 70 MB."""
     with tempfile.TemporaryFile("w+") as output:
         with subprocess.Popen([BUILD / "rdmascope", "replay", "--json", "-"], text=True,
                               stdin=subprocess.PIPE, stdout=output, bufsize=1 << 16) as replay:
             assert replay.stdin
-            run = scenario.play(seed, replay.stdin)
+            key = play(replay.stdin)
         output.seek(0)
         text = output.read()
-    assert text and 0 <= replay.returncode <= 3, f"replay failed on {scenario.name}, seed {seed}"
-    verdict = judge(run, json.loads(text))
-    if verdict.misses:
-        fault = f", fault {run.onset} to {run.end} s" if run.truths else ""
-        verdict.misses = [f"{scenario.name} seed {seed} ({run.describe()}{fault}): "
-                          + "; ".join(verdict.misses)]
-    return verdict
+    assert text and 0 <= replay.returncode <= 3, f"replay failed on {key.name}, seed {key.seed}"
+    return judge(key, json.loads(text))

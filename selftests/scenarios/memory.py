@@ -4,13 +4,16 @@
 from scenarios.adapters import EVERY, MLX5, MLX5_ROCE
 from scenarios.gpus import Gpu
 from scenarios.job import MIB, Job
+from scenarios.key import ABRUPT_S, DOCUMENTED_S
 from scenarios.nic import Nic
 from scenarios.run import Run, Truth, scenario
 
 
-def blame(run: Run, nic: Nic, cause: str, job: Job, abrupt: bool = True) -> None:
+def blame(run: Run, nic: Nic, cause: str, job: Job, delay_s: int = ABRUPT_S,
+          lead_s: int = 0) -> None:
     run.bystanders(nic)
-    run.expect(Truth(cause, nic, run.onset, run.end, "culprit", abrupt, guilty=job, evident=True))
+    run.expect(Truth(cause, nic, run.onset, run.end, "culprit", delay_s, lead_s, guilty=job,
+                     evident=True))
 
 
 def churn(run: Run, nic: Nic, rate: float, length: int, cached: int) -> None:
@@ -51,7 +54,10 @@ def leak(run: Run, nic: Nic, length: int, per_second: int, limit: int | None) ->
                 return
             job.register(length)
     run.during(effect)
-    blame(run, nic, "pinned_memory", job, abrupt=limit is not None and limit < length * per_second)
+    if limit is None:
+        blame(run, nic, "pinned_memory", job, DOCUMENTED_S["leak"])
+    else:
+        blame(run, nic, "pinned_memory", job, lead_s=limit // (length * per_second))
 
 
 @scenario("pinned_memory", *EVERY)
@@ -104,7 +110,7 @@ def staged(run: Run, nic: Nic) -> Job:
 @scenario("gpudirect_unavailable", *MLX5)
 def silently_staged(run: Run, nic: Nic) -> None:
     """Neither dma-buf nor peer memory is there, so the library copies through the host."""
-    run.expect(Truth("gpudirect_unavailable", nic, run.onset, run.end, None, abrupt=False,
+    run.expect(Truth("gpudirect_unavailable", nic, run.onset, run.end, None, DOCUMENTED_S["staging"],
                      parties=[staged(run, nic)], drain=None))
 
 
@@ -158,7 +164,8 @@ def downtrained(run: Run, nic: Nic) -> None:
     run.at(run.onset, lambda: nic.pcie.update(link))
     run.at(run.end, lambda: nic.pcie.update(full))
     cap(run, nic, link["speed"] * link["width"] * 0.8 / nic.gbps)
-    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", abrupt=False, drain=True))
+    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", DOCUMENTED_S["pcie_link"],
+                     drain=True))
 
 
 @scenario("pcie_path", *MLX5)
@@ -169,7 +176,8 @@ def acs_redirect(run: Run, nic: Nic) -> None:
     run.at(run.onset, lambda: setattr(gpu, "redirects", True))
     run.at(run.end, lambda: setattr(gpu, "redirects", False))
     cap(run, nic, run.level(0.55, 0.4, 0.25))
-    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", abrupt=False, drain=None))
+    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit",
+                     DOCUMENTED_S["pcie_topology"], drain=None))
 
 
 @scenario("pcie_path", *MLX5)
@@ -178,7 +186,8 @@ def other_socket(run: Run, nic: Nic) -> None:
     run.add_nic([nic.adapter])
     job = gpu_job(run, nic, run.add_gpus().all[1], 0.85, "dmabuf", run.onset, run.end)
     cap(run, nic, run.level(0.5, 0.35, 0.2))
-    run.expect(Truth("pcie_path", nic, run.onset, run.end, None, abrupt=False, parties=[job]))
+    run.expect(Truth("pcie_path", nic, run.onset, run.end, None, DOCUMENTED_S["pcie_topology"],
+                     parties=[job]))
 
 
 @scenario("pcie_path", MLX5_ROCE)
@@ -188,4 +197,5 @@ def signal_errors(run: Run, nic: Nic) -> None:
     run.during(lambda _: nic.events.update(pcie_errors=errors * nic.jitter(0.5),
                                            pcie_retrains=errors / 10))
     cap(run, nic, run.level(0.6, 0.5, 0.35))
-    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", abrupt=False, drain=True))
+    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", DOCUMENTED_S["pcie_link"],
+                     drain=True))

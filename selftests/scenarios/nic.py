@@ -38,10 +38,7 @@ class Nic:
         self.name = f"{adapter.prefix}{index}"
         self.address = f"0000:{0x1b + 0x80 * index:02x}:00.0"
         self.host = 11 + index  # its LID, or the end of its IP address
-        self.gbps = self.link_gbps = rng.choice(adapter.speeds)
-        self.line = self.gbps * 1e9 / 8 * USABLE  # bytes a second
-        speed = {25: 8, 100: 8, 200: 16, 400: 32}[self.gbps]
-        self.pcie = {"speed": speed, "max_speed": speed, "width": 16, "max_width": 16}
+        self.set_speed(rng.choice(adapter.speeds))
         self.present = self.up = True
         self.probed = self.binds = False
         self.controls_congestion = rng.random() < 0.5  # of InfiniBand
@@ -63,6 +60,12 @@ class Nic:
                              "link_downs": 3, "crc_errors": 9, "refused_here": 3}.items():
             self.totals[signal] = int(rng.uniform(0, most))
 
+    def set_speed(self, gbps: int) -> None:
+        self.gbps = self.link_gbps = gbps
+        self.line = self.gbps * 1e9 / 8 * USABLE  # bytes a second
+        speed = {25: 8, 100: 8, 200: 16, 400: 32}[self.gbps]
+        self.pcie = {"speed": speed, "max_speed": speed, "width": 16, "max_width": 16}
+
     def write(self, kind: str, **fields: object) -> None:
         self.out.write(kind, device=self.name, **fields)
 
@@ -83,7 +86,8 @@ class Nic:
 
     def write_state(self) -> None:
         link = {"link_layer": "InfiniBand", "lid": self.host} if self.adapter.is_infiniband else {
-            "link_layer": "Ethernet", "netdev": f"eth{self.index}"}
+            "link_layer": "Ethernet", "netdev": f"eth{self.index}",
+            "gids": [f"fe80::a288:c2ff:fe00:{self.host:x}", f"::ffff:10.2.0.{self.host}"]}
         self.write("port", state="ACTIVE" if self.up else "DOWN",
                    rate_bps=self.link_gbps * 10**9 if self.up else 0, **link)
 

@@ -10,12 +10,11 @@ from typing import IO, Callable, NamedTuple, Sequence
 from scenarios.adapters import Adapter
 from scenarios.gpus import Gpus
 from scenarios.job import MIB, Demand, Flow, Job
+from scenarios.key import ABRUPT_S, LASTING_S, STRENGTHS, Fault, Key
 from scenarios.nic import Nic
 from scenarios.recording import Recording
 
 AFTERMATH_S = 120
-LASTING_S = 360
-STRENGTHS = ("weak", "medium", "strong")
 
 Action = Callable[[], object]
 Effect = Callable[[int], object]
@@ -23,17 +22,19 @@ Effect = Callable[[int], object]
 
 @dataclasses.dataclass
 class Truth:
+    """A Fault, in the model's terms."""
     cause: str
     nic: Nic
     onset: int
     end: int
-    role: str | None  # None where the node is both, or neither
-    abrupt: bool = True  # its whole signature is in the first second's readings
-    twins: tuple[str, ...] = ()  # causes that look the same from one host
+    role: str | None
+    delay_s: float = ABRUPT_S
+    lead_s: float = 0
+    twins: tuple[str, ...] = ()
     guilty: Job | None = None
     evident: bool | None = None  # whether a host can see who is guilty; None goes by its traffic
     parties: Sequence[Job] = ()  # neither guilty nor innocent. Every other job is innocent
-    drain: bool | None = False  # None where either answer can be defended
+    drain: bool | None = False
 
     @property
     def observable(self) -> bool:
@@ -42,12 +43,30 @@ class Truth:
         seconds = range(self.onset, self.end)
         return len(self.guilty.seen.intersection(seconds)) > 0.8 * len(seconds)
 
+    def fault(self) -> Fault:
+        return Fault(self.cause, self.nic.name, self.onset, self.end, self.role, self.delay_s,
+                     self.lead_s, self.twins,
+                     self.guilty.name if self.guilty and self.observable else None, self.drain)
 
-class Run:
-    def __init__(self, name: str, seed: int, file: IO[str]) -> None:
-        self.seed = seed
+
+class Dice:
+    """What a seed decides in every kind of run."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        self.name, self.seed = name, seed
         self.rng = Random(f"{name} {seed}")
         self.strength = (seed + len(name)) % len(STRENGTHS)
+
+    def level(self, weak: float, medium: float, strong: float) -> float:
+        return (weak, medium, strong)[self.strength] * self.rng.uniform(0.93, 1.07)
+
+
+class Run(Dice):
+    first_job = 80000
+    aftermath_s = AFTERMATH_S
+
+    def __init__(self, name: str, seed: int, file: IO[str]) -> None:
+        super().__init__(name, seed)
         self.turn = seed + sum(name.encode())
         self.out = Recording(file)
         self.onset = self.rng.randrange(40, 60)
@@ -62,13 +81,16 @@ class Run:
         self.actions: dict[int, list[Action]] = defaultdict(list)
         self.effects: list[tuple[int, float, Effect]] = []
 
-    def describe(self) -> str:
+    def key(self, needs: str) -> Key:
         adapter = self.nics[0].adapter
         link = "InfiniBand" if adapter.is_infiniband else "RoCE"
-        return f"{adapter.driver} on {link}, {STRENGTHS[self.strength]}"
-
-    def level(self, weak: float, medium: float, strong: float) -> float:
-        return (weak, medium, strong)[self.strength] * self.rng.uniform(0.93, 1.07)
+        involved = [job for truth in self.truths for job in (truth.guilty, *truth.parties)]
+        return Key(self.name, self.seed, needs,
+                   f"{adapter.driver} on {link}, {STRENGTHS[self.strength]}",
+                   [truth.fault() for truth in self.truths],
+                   [job.name for job in self.jobs if job not in involved],
+                   min((truth.onset for truth in self.truths), default=None),
+                   is_cut=bool(self.cut), settles=self.aftermath_s == AFTERMATH_S)
 
     def add_nic(self, choices: Sequence[Adapter]) -> Nic:
         # Shifted every third seed, so that three adapters do not each keep one strength.
@@ -106,7 +128,7 @@ class Run:
 
     def job(self, nic: Nic, demand: Demand, start: int = 0, stop: int | None = None,
             qps: int | None = None, regions: int = 3, is_kernel: bool = False) -> Job:
-        number = 80000 + 1000 * self.rng.randrange(9) + len(self.jobs)
+        number = self.first_job + 1000 * self.rng.randrange(9) + len(self.jobs)
         while any(job.number == number for job in self.jobs):
             number += 1
         job = Job(nic, number, demand, is_kernel)
@@ -153,7 +175,7 @@ class Run:
             nic.appear()
         self.write_samples(0)
         end = max([truth.end for truth in self.truths], default=self.end)
-        for second in range(self.cut or end + AFTERMATH_S):
+        for second in range(self.cut or end + self.aftermath_s):
             self.out.now = second + 0.25
             for action in self.actions.pop(second, ()):
                 action()
@@ -179,20 +201,22 @@ class Scenario(NamedTuple):
     group: str  # a cause, "simultaneous", "wait_counter_full" or "benign"
     script: Callable[[Run, Nic], None]
     adapters: Sequence[Adapter]
-    needs: str  # what it takes beyond default settings and one node
+    needs: str
 
     @property
     def name(self) -> str:
         return f"{self.group}/{self.script.__name__}"
 
-    def play(self, seed: int, file: IO[str]) -> Run:
-        run = Run(self.name, seed, file)
+    def play(self, seed: int, file: IO[str]) -> Key:
+        return self.perform(Run(self.name, seed, file))
+
+    def perform(self, run: Run) -> Key:
         nic = run.add_nic(self.adapters)
         self.script(run, nic)
         if len(run.nics) == 1 and run.rng.random() < 0.25:
             run.busy_job(run.add_nic([nic.adapter]))
         run.play()
-        return run
+        return run.key(self.needs)
 
 
 SCENARIOS: list[Scenario] = []

@@ -5,6 +5,7 @@ import math
 
 from scenarios.adapters import BNXT, COUNTS_TRANSPORT, EVERY, IRDMA, MLX5, MLX5_IB, MLX5_ROCE
 from scenarios.job import ACCESS, MIB, Flow, Job
+from scenarios.key import ABRUPT_S, DOCUMENTED_S
 from scenarios.nic import Nic
 from scenarios.run import Run, Truth, scenario
 
@@ -15,6 +16,11 @@ def probe(run: Run, nic: Nic) -> None:
     quiet = [{"latency": latency, "count": 100} for latency in (1.7e-6, 1.8e-6, 1.9e-6)]
     run.at(0, lambda: nic.write("probe", operations_per_s=4, baseline={
         "fetch_add": quiet, "compare_swap": quiet, "read": quiet}))
+
+
+def until_episode(number: int, bursts: list[range]) -> int:
+    """From the onset to the episode that decides, by docs/causes.md."""
+    return bursts[:number][-1].start - bursts[0].start
 
 
 def crowd_out(run: Run, nic: Nic, hog: Job, bursts: list[range], packet: int = 0) -> None:
@@ -32,8 +38,10 @@ def crowd_out(run: Run, nic: Nic, hog: Job, bursts: list[range], packet: int = 0
                             packets_per_message=1)
     for burst in bursts:
         run.between(burst.start, burst.stop, effect)
-    run.expect(Truth("bandwidth_hog", nic, run.onset, run.end, None, guilty=hog,
-                     abrupt=len(bursts) == 1 and not nic.probed))
+    abrupt = len(bursts) == 1 and not nic.probed
+    run.expect(Truth("bandwidth_hog", nic, run.onset, run.end, None,
+                     ABRUPT_S if abrupt else DOCUMENTED_S["bandwidth_hog"],
+                     until_episode(3, bursts), guilty=hog))
 
 
 @scenario("bandwidth_hog", *MLX5)
@@ -77,7 +85,10 @@ def lock_server(run: Run, nic: Nic, rate: float) -> Job:
 
 
 def hot_word(run: Run, nic: Nic, calibrated: bool) -> None:
-    """Clients keep arriving, and the rate stays at what one word allows."""
+    """Clients keep arriving, and the rate stays at what one word allows.
+
+    Without a calibration that shows only once the second lot of them has arrived.
+    """
     ceiling = run.rng.uniform(1.8e6, 2.8e6)
     job = lock_server(run, nic, ceiling * run.rng.uniform(0.2, 0.5))
     run.bystanders(nic)
@@ -92,7 +103,8 @@ def hot_word(run: Run, nic: Nic, calibrated: bool) -> None:
         nic.now.latency = len(job.qps) / 2
     run.during(effect)
     run.at(run.end, lambda: job.disconnect(keep=4))
-    run.expect(Truth("atomic_contention", nic, run.onset, run.end, None, abrupt=False,
+    run.expect(Truth("atomic_contention", nic, run.onset, run.end, None,
+                     DOCUMENTED_S["atomic_contention"], lead_s=0 if calibrated else 5,
                      parties=[job]))
 
 
@@ -122,8 +134,8 @@ def interfere(run: Run, nic: Nic, bursts: list[range], outgoing: bool = False) -
         nic.now.latency = 1 / left
     for burst in bursts:
         run.between(burst.start, burst.stop, effect)
-    run.expect(Truth("atomic_interference", nic, run.onset, run.end, None, abrupt=False,
-                     guilty=writer))
+    run.expect(Truth("atomic_interference", nic, run.onset, run.end, None,
+                     DOCUMENTED_S["atomic_interference"], until_episode(2, bursts), guilty=writer))
 
 
 @scenario("atomic_interference", *MLX5)
@@ -192,8 +204,9 @@ def thrash(run: Run, nic: Nic, by_regions: bool) -> None:
     run.between(run.onset, run.onset + 3, grow)
     run.during(effect)
     twins = ("slow_receiver",) if pausing and nic.adapter.driver != "mlx5" else ()
-    run.expect(Truth("nic_cache_pressure", nic, run.onset, run.end, "culprit", abrupt=False,
-                     twins=twins, guilty=job, evident=True))
+    run.expect(Truth("nic_cache_pressure", nic, run.onset, run.end, "culprit",
+                     DOCUMENTED_S["nic_cache_pressure"], lead_s=2, twins=twins, guilty=job,
+                     evident=True))
 
 
 @scenario("nic_cache_pressure", *EVERY)

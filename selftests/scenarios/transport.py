@@ -63,7 +63,8 @@ def black_hole(run: Run, nic: Nic, timeout_s: float, small_pass: bool = False) -
         if second == failure:
             job.events.update(given_up=dead_qps, flushes=128 * dead_qps)
     run.during(effect)
-    run.expect(Truth("peer_unreachable", nic, run.onset, run.end, "victim", abrupt=timeout_s < 1))
+    run.expect(Truth("peer_unreachable", nic, run.onset, run.end, "victim",
+                     lead_s=int(timeout_s)))
 
 
 @scenario("peer_unreachable", *COUNTS_TRANSPORT)
