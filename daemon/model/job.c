@@ -28,11 +28,17 @@ struct job *job_after(const struct model *model, const char *name)
 	return job && !job_compare(job, &key) ? RB_NEXT(job_tree, NULL, job) : job;
 }
 
+static struct job *job_find(const struct model *model, const char *name)
+{
+	struct job key = { .name = (char *)name };
+
+	return RB_FIND(job_tree, TREE(job_tree, &model->jobs), &key);
+}
+
 /* NULL if there is no room. The jobs without a cgroup always find some. */
 static struct job *job_get(struct model *model, const char *name, const char *cgroup)
 {
-	struct job key = { .name = (char *)name };
-	struct job *job = RB_FIND(job_tree, &model->jobs, &key);
+	struct job *job = job_find(model, name);
 
 	if (job || (cgroup && model->job_count >= JOBS_MAX))
 		return job;
@@ -40,6 +46,7 @@ static struct job *job_get(struct model *model, const char *name, const char *cg
 	job = NEW(struct job);
 	job->name = must(strdup(name));
 	job->cgroup = cgroup ? must(strdup(cgroup)) : NULL;
+	job->added_ns = model->now_ns;
 	RB_INSERT(job_tree, &model->jobs, job);
 	model->job_count++;
 	return job;
@@ -68,6 +75,24 @@ static struct job *job_of_cgroup(struct model *model, const char *cgroup)
 	return job_get(model, name, root);
 }
 
+struct job *job_of_pod(const struct model *model, const char *uid)
+{
+	CLEANUP(freep) char *name = format(POD_PREFIX "%s", uid);
+
+	return job_find(model, name);
+}
+
+void pod_apply(struct model *model, const struct pod_record *pod)
+{
+	struct job *job = job_of_pod(model, pod->uid);
+
+	/* A recording may hold any text. */
+	if (!job || !pod_is_well_named(pod))
+		return;
+	job->pod = job->pod ?: NEW(struct pod_record);
+	*job->pod = *pod;
+}
+
 static struct tenant *job_tenant(const struct job *job, uid_t uid)
 {
 	struct tenant *tenant;
@@ -80,8 +105,7 @@ static struct tenant *job_tenant(const struct job *job, uid_t uid)
 
 struct tenant *tenant_find(const struct model *model, const char *name, uid_t uid)
 {
-	struct job key = { .name = (char *)name };
-	const struct job *job = RB_FIND(job_tree, TREE(job_tree, &model->jobs), &key);
+	const struct job *job = job_find(model, name);
 
 	return job ? job_tenant(job, uid) : NULL;
 }
@@ -263,6 +287,7 @@ static void job_free(struct model *model, struct job *job)
 	model->job_count--;
 	free(job->name);
 	free(job->cgroup);
+	free(job->pod);
 	free(job);
 }
 

@@ -5,6 +5,7 @@
 #include "model/account.h"
 #include "model/counter.h"
 #include "model/gpu_use.h"
+#include "model/job_name.h"
 #include "model/peer.h"
 #include "model/tree.h"
 
@@ -54,8 +55,9 @@ struct job {
 	RB_ENTRY(job) node;
 	SLIST_HEAD(, tenant) tenants;
 	char *name;
-	char *cgroup; /* NULL for the kernel and for what is unattributed */
-	uint64_t active_ns;
+	char *cgroup;		/* NULL for the kernel and for what is unattributed */
+	struct pod_record *pod; /* NULL unless it is a pod whose name is known */
+	uint64_t added_ns, active_ns;
 };
 
 RB_HEAD(job_tree, job);
@@ -120,6 +122,9 @@ void job_summarise(const struct model *model, const struct job *job, const struc
 char *job_name_of(const char *cgroup);
 struct tenant *tenant_find(const struct model *model, const char *job, uid_t uid);
 
+/* The job of the pod with this UID, if it has one. */
+struct job *job_of_pod(const struct model *model, const char *uid);
+
 /* The first owner whose id is at least this. */
 const struct owner *owner_from(const struct model *model, uint64_t id);
 const char *owner_cgroup(const struct model *model, uint64_t id);
@@ -130,6 +135,7 @@ struct tenant *tenant_of_owner(struct model *model, uint64_t id);
 void tenant_touch(const struct model *model, struct tenant *tenant);
 void tenant_count_traffic(struct tenant *tenant);
 void owner_apply(struct model *model, const struct record *record);
+void pod_apply(struct model *model, const struct pod_record *pod);
 void owners_sweep(struct model *model);
 void owners_free(struct model *model);
 void jobs_lose_module(struct model *model);

@@ -20,6 +20,8 @@
 #define HEX_DIGITS DIGITS "abcdef"
 #define SLUID_DIGITS DIGITS "ABCDEFGHJKMNPQRSTVWXYZ"
 
+#define POD_NAME_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyz-."
+
 #define SLUID_LEN 14
 #define STATIC_POD_HASH_LEN 32
 #define CONTAINER_ID_LEN 64
@@ -178,4 +180,25 @@ char *job_name_from_cgroup(const char *cgroup, size_t *root_len)
 		for (char *c = strchr(name, '_'); c; c = strchr(c, '_'))
 			*c = '-';
 	return name;
+}
+
+static bool is_pod_name(const char *text)
+{
+	return *text && !text[strspn(text, POD_NAME_CHARACTERS)];
+}
+
+bool pod_is_well_named(const struct pod_record *pod)
+{
+	return is_pod_name(pod->namespace) && is_pod_name(pod->name) && is_pod_name(pod->uid) &&
+	       scan_pod_uid(pod->uid) == strlen(pod->uid);
+}
+
+/* A tenant chooses the first two parts, but can put no underscore into them to shift the third. */
+bool pod_from_log_directory(const char *directory, struct pod_record *pod)
+{
+	int end = 0;
+
+	return sscanf(directory, "%63[^_]_%253[^_]_%36[^_]%n", pod->namespace, pod->name, pod->uid,
+		      &end) == 3 &&
+	       !directory[end] && pod_is_well_named(pod);
 }

@@ -2,7 +2,17 @@
 #ifndef RDMASCOPE_MODEL_JOB_NAME_H
 #define RDMASCOPE_MODEL_JOB_NAME_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#define POD_PREFIX "pod:"
+
+/* What the kubelet calls a pod. The sizes are Kubernetes' limits. */
+struct pod_record {
+	char uid[37];
+	char namespace[64];
+	char name[254];
+};
 
 /*
  * Returns a malloc'd name, or NULL without memory. *root_len is the length of the prefix of cgroup
@@ -12,5 +22,11 @@
  * identity: one name can have several roots. docs/jobs.md lists the layouts.
  */
 char *job_name_from_cgroup(const char *cgroup, size_t *root_len);
+
+/* Whether Kubernetes would allow these characters, none of which needs escaping anywhere. */
+bool pod_is_well_named(const struct pod_record *pod);
+
+/* Reads NAMESPACE_NAME_UID, as the kubelet names a pod's log directory. */
+bool pod_from_log_directory(const char *directory, struct pod_record *pod);
 
 #endif

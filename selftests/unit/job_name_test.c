@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* docs/jobs.md names the source of each layout. */
-#include "model/job_name.h"
-
 #include "kselftest_harness.h"
+
+#include "model/job_name.h"
 
 #define SLUID "sEKNKTV3WPV500"
 #define UID "1544eb37-e4f7-49eb-8cc4-3d01c41be77b"
@@ -201,6 +201,51 @@ TEST(every_prefix_is_named)
 	for (const struct example *job = jobs; job->root; job++)
 		for (size_t len = 0; job->root[len]; len++)
 			expect_root_within(_metadata, job->root, len);
+}
+
+TEST(pod_names_come_from_log_directories)
+{
+	struct pod_record pod;
+
+	ASSERT_TRUE(pod_from_log_directory("team-a_llama.v2-worker-0_" UID, &pod));
+	EXPECT_STREQ("team-a", pod.namespace);
+	EXPECT_STREQ("llama.v2-worker-0", pod.name);
+	EXPECT_STREQ(UID, pod.uid);
+
+	/* A static pod, and one that is named after another's UID. */
+	ASSERT_TRUE(pod_from_log_directory("kube-system_etcd-node1_" HASH, &pod));
+	EXPECT_STREQ(HASH, pod.uid);
+	ASSERT_TRUE(pod_from_log_directory("default_" UID "_" HASH, &pod));
+	EXPECT_STREQ(HASH, pod.uid);
+}
+
+TEST(other_directories_name_no_pod)
+{
+	static const char *const directories[] = {
+		"",
+		"..",
+		UID, /* before Kubernetes 1.14 */
+		"a_" UID,
+		"_b_" UID,
+		"a__" UID,
+		"a_b_",
+		"a_b_c",
+		"a_b_" UID "0",
+		"a_b_" HASH "-",
+		"a_b_" SLICE_UID,
+		"a_b_" UID "_" HASH,
+		"a_b\n_" UID,
+		"\033[2J_b_" UID,
+		"a_\"<b>\xff_" UID,
+		HASH HASH "_b_" UID,
+		"a_" ID ID ID ID "_" UID,
+	};
+	struct pod_record pod;
+
+	for (size_t i = 0; i < ARRAY_SIZE(directories); i++) {
+		EXPECT_FALSE(pod_from_log_directory(directories[i], &pod))
+		TH_LOG("%s", directories[i]);
+	}
 }
 
 TEST_HARNESS_MAIN
