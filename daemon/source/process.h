@@ -11,6 +11,9 @@ struct process {
 	char cgroup[RDMASCOPE_CGROUP_SIZE]; /* empty if the thread is gone or hidden */
 };
 
+/* Finds where our cgroup namespace lies, if we have one. It may block: call it before the loop. */
+void processes_start(void);
+
 /* Learns from /proc what the module would have recorded about a thread. */
 void process_read(pid_t thread, struct process *process);
 
