@@ -13,6 +13,7 @@
 #include "config.h"
 #include "export/client.h"
 #include "export/http.h"
+#include "log.h"
 #include "loop.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
@@ -117,6 +118,8 @@ void listeners_open(void)
 		*APPEND(listeners, listener_count) = listen_on_tcp(config.listen);
 	if (!have_local)
 		*APPEND(listeners, listener_count) = listen_locally(config.socket);
+	else if (strcmp(config.socket, DEFAULT_SOCKET) != 0)
+		log_warning("api.socket is ignored, since systemd has passed a local socket");
 	clients_init();
 }
 
