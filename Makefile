@@ -32,7 +32,7 @@ CLI_SOURCES := $(wildcard daemon/cli/*.c daemon/probe/*.c) daemon/export/trace_f
 DAEMON_SOURCES := $(filter-out daemon/cli/% daemon/trace/% daemon/history/read%, \
 	$(wildcard daemon/*.c daemon/*/*.c daemon/*/*/*.c))
 
-.PHONY: all deps kmod install install-kmod clean
+.PHONY: all deps kmod clean
 all: $(BUILD)/rdmascoped $(BUILD)/rdmascope $(BUILD)/librdmascope-trace.so
 
 include daemon/trace/trace.mk
@@ -67,20 +67,7 @@ kmod:
 	@ln -sfr kmod/*.[ch] $(KMOD_DIR)/kmod/
 	$(Q)$(MAKE) -C $(KDIR) M=$(KMOD_DIR) modules
 
-install: all
-	install -D $(BUILD)/rdmascoped $(DESTDIR)$(PREFIX)/sbin/rdmascoped
-	install -D $(BUILD)/rdmascope $(DESTDIR)$(PREFIX)/bin/rdmascope
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/rdmascope $(BUILD)/librdmascope-trace.so
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include include/rdmascope.h
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmascope include/rdmascope.yaml \
-		packaging/rdmascoped.conf
-	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system
-	sed 's|@PREFIX@|$(PREFIX)|' packaging/systemd/rdmascoped.service.in \
-		>$(DESTDIR)$(PREFIX)/lib/systemd/system/rdmascoped.service
-
-install-kmod: kmod
-	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KVER)/updates $(KMOD_DIR)/rdmascope.ko
-	$(if $(DESTDIR),,depmod $(KVER))
+include packaging/packaging.mk
 
 # Leaves the lab's kernels, which take the longest to get back.
 clean:

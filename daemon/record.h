@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/types.h>
 
+#include "model/job_name.h"
 #include "probe/result.h"
 #include "rdmascope.h"
 #include "util.h"
@@ -385,6 +386,7 @@ enum record_type {
 	RECORD_GPU,
 	RECORD_TRACE, /* a job's own account of its requests */
 	RECORD_CALIBRATION,
+	RECORD_POD,
 
 	/* About one port. */
 	RECORD_PORT_STATE,
@@ -448,6 +450,7 @@ struct record {
 		struct async_record async;
 		struct module_record module;
 		struct trace_record trace;
+		struct pod_record pod;
 		struct counter_set_record counter_set;
 		struct psn_record psn;
 		struct ipoib_record ipoib;

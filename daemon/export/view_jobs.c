@@ -108,6 +108,8 @@ static json_object *next_job(struct query *query)
 		query->cursor.name = must(strdup(job->name));
 		row = summary_to_json(query->model, job->name, job->cgroup, &summary);
 		json_put(row, "trace", trace_to_json(query->model, job, &query->viewer));
+		json_put_text(row, "pod_namespace", job->pod ? job->pod->namespace : NULL);
+		json_put_text(row, "pod_name", job->pod ? job->pod->name : NULL);
 		put_peers(row, query, job);
 		if (!strcmp(job->name, JOB_UNATTRIBUTED))
 			put_candidates(json_put_array(row, "holders"), query);

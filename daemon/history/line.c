@@ -80,6 +80,13 @@ static const struct field round_end_fields[] = {
 	{},
 };
 
+static const struct field pod_fields[] = {
+	{ "uid", FIELD_CHARS, OF_RECORD(pod.uid), .required = true },
+	{ "namespace", FIELD_CHARS, OF_RECORD(pod.namespace), .required = true },
+	{ "name", FIELD_CHARS, OF_RECORD(pod.name), .required = true },
+	{},
+};
+
 static const struct field no_fields[] = { {} };
 
 static const struct line_type types[] = {
@@ -92,6 +99,7 @@ static const struct line_type types[] = {
 	{ "context", RECORD_CREATE, ABOUT_RESOURCE, resource_fields, RDMASCOPE_KIND_CONTEXT },
 	{ "owner", RECORD_OWNER, ABOUT_NODE, owner_fields },
 	{ "owner_gone", RECORD_OWNER_GONE, ABOUT_NODE, owner_fields },
+	{ "pod", RECORD_POD, ABOUT_NODE, pod_fields },
 	{ "device", RECORD_DEVICE, ABOUT_DEVICE, device_fields },
 	{ "device_gone", RECORD_DEVICE_GONE, ABOUT_DEVICE, no_fields },
 	{ "port", RECORD_PORT_STATE, ABOUT_PORT, port_fields },

@@ -243,6 +243,10 @@ bool snapshot_continue(const struct writer *writer, struct snapshot *snapshot)
 	struct record listing;
 
 	if (!device) {
+		for_each_job(job, writer->model)
+			if (job->pod)
+				write_record(writer,
+					     &(struct record){ RECORD_POD, .pod = *job->pod });
 		if (model_has_module(writer->model) && writer->model->in_step_since_ns)
 			write_record(writer, &(struct record){ RECORD_TABLE_END });
 		return false;

@@ -118,6 +118,9 @@ void model_apply(struct model *model, const struct record *record)
 	case RECORD_OWNER_GONE:
 		owner_apply(model, record);
 		break;
+	case RECORD_POD:
+		pod_apply(model, &record->pod);
+		break;
 	case RECORD_TRACE:
 		trace_apply(model, record);
 		break;

@@ -8,6 +8,7 @@
 #include "source/gpus.h"
 #include "source/module.h"
 #include "source/probe.h"
+#include "source/process.h"
 #include "source/topology.h"
 #include "source/watch.h"
 
@@ -28,6 +29,7 @@ void source_emit(struct record *record)
 void sources_start(struct model *model)
 {
 	source_model = target = model;
+	processes_start();
 	topology_start();
 	probes_start();
 	if (!config.sysfs)
