@@ -8,6 +8,9 @@
 
 /* The options that a command may take beyond --socket and --json. */
 enum option_id {
+	OPTION_INTERVAL,
+	OPTION_ASCII,
+	OPTION_ROOT,
 	OPTION_DEVICE,
 	OPTION_JOB,
 	OPTION_LIMIT,
@@ -39,6 +42,7 @@ struct invocation {
 struct command {
 	const char *name;
 	const char *summary;
+	bool has_no_json;
 	unsigned int options;
 	bool is_stream; /* show() is called for each line of the answer, not once for all of it */
 	const char *table_limit; /* the rows in a table unless --limit says otherwise */
@@ -56,6 +60,8 @@ extern const struct command why_command, check_command, status_command, ports_co
 	mrs_command, qps_command, events_command, gpus_command, topo_command, trace_command,
 	atomics_command, probe_command, bench_command, record_command, replay_command;
 
+extern const struct command top_command, doctor_command;
+
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const all_commands[];
 
@@ -71,6 +77,9 @@ void print_in_margin(const char *label, int margin, int columns, const char *tex
 
 /* "16 GT/s x8", from two fields. */
 const char *as_link(json_object *pcie, const char *speed, const char *width);
+
+/* "dmabuf, peer", one of them, "NO" or unknown. */
+const char *as_capability(json_object *gpudirect);
 
 /* Refused registrations, each with its explanation. */
 void show_failures(json_object *failures);

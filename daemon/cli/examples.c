@@ -10,11 +10,20 @@ static const struct {
 	const char *line;
 } examples[] = {
 	{ "", "Is it the network, and whose doing is it?", "rdmascope why" },
+	{ "", "Watch it live", "rdmascope top" },
+	{ "", "Is something missing from the picture?", "rdmascope doctor" },
 	{ "", "What does one job hold?", "rdmascope mrs --job slurm:88213" },
 
 	{ "why", "The cause, the evidence and the next step", "rdmascope why" },
 	{ "why", "The suspected jobs, for a script",
 	  "rdmascope why --json | jq -r '.findings[].suspects[]'" },
+
+	{ "top", "Another node, over a slow link", "ssh -t node7 rdmascope top --interval 5" },
+
+	{ "doctor", "After installing, or after an upgrade of the kernel or of OFED",
+	  "rdmascope doctor" },
+	{ "doctor", "Only the commands to run",
+	  "rdmascope doctor --json | jq -r '.checks[] | select(.state != \"note\").fix[]'" },
 
 	{ "check", "Go by the first word: a victim can be critical, and is kept",
 	  "rdmascope check | grep '^DRAIN'" },

@@ -10,7 +10,7 @@ static const char *gpu_label(json_object *gpu)
 	return field(gpu, "gpu") ? text_of(gpu, "gpu") : "unidentified";
 }
 
-static const char *as_capability(json_object *gpudirect)
+const char *as_capability(json_object *gpudirect)
 {
 	json_object *dmabuf = field(gpudirect, "dmabuf"), *peer = field(gpudirect, "peer");
 

@@ -9,7 +9,9 @@
 /* clang-format off */
 const struct command *const all_commands[] = {
 	&why_command,
+	&top_command,
 	&check_command,
+	&doctor_command,
 	&status_command,
 	&ports_command,
 	&jobs_command,
@@ -41,6 +43,9 @@ enum {
 	[OPTION_##id] = { name, argument, NULL, OPTION_BASE + OPTION_##id }
 
 static const struct option options[] = {
+	OPTION(INTERVAL, "interval", required_argument),
+	OPTION(ASCII, "ascii", no_argument),
+	OPTION(ROOT, "root", required_argument),
 	OPTION(DEVICE, "device", required_argument),
 	OPTION(JOB, "job", required_argument),
 	OPTION(LIMIT, "limit", required_argument),
@@ -63,6 +68,10 @@ static const struct option options[] = {
 };
 
 static const char *const option_help[OPTION_COUNT] = {
+	[OPTION_INTERVAL] = "--interval N   seconds between two screens (default 1)",
+	[OPTION_ASCII] = "--ascii        draw in ASCII, as in a locale that is not UTF-8",
+	[OPTION_ROOT] =
+		"--root DIR     where the host's /sys, /proc and /lib/modules are, in a container",
 	[OPTION_DEVICE] = "--device NAME  only this device",
 	[OPTION_JOB] = "--job NAME     only this job, such as slurm:88213",
 	[OPTION_LIMIT] = "--limit N      at most N rows; 0 is all",
@@ -98,8 +107,9 @@ static void print_help(const struct command *command)
 			printf("  %-13s  %s\n", all_commands[i]->name, all_commands[i]->summary);
 		putchar('\n');
 	}
-	puts("  --json         print the daemon's answer as it came\n"
-	     "  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")");
+	if (!command || !command->has_no_json)
+		puts("  --json         print JSON, for a script");
+	puts("  --socket PATH  the daemon's socket (default " DEFAULT_SOCKET ")");
 	if (!command)
 		puts("  --help         after a command, that command's options\n"
 		     "  --version      print the version");
@@ -169,6 +179,8 @@ static bool parse(int argc, char **argv, struct invocation *invocation)
 			    invocation->command->name, options[id].name);
 		invocation->options[id] = given[id];
 	}
+	if (given[OPTION_JSON] && invocation->command->has_no_json)
+		die(EXIT_USAGE, "'%s' does not take option '--json'", invocation->command->name);
 	invocation->socket = given[OPTION_SOCKET];
 	invocation->json = given[OPTION_JSON];
 	return true;

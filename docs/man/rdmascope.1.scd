@@ -19,8 +19,8 @@ traffic that cannot be assigned is *unattributed*. Root and the group *rdmascope
 see every job. Any other user sees their own, and the rest as *others*.
 
 What is not known reads "-", never 0. A figure that is *estimated*, *partial*,
-*stale* or *saturated* says so. Control characters and invalid UTF-8 in names are
-spelt \\xNN.
+*stale* or *saturated* says so. Control characters, bidirectional ones too, and
+invalid UTF-8 in names are spelt \\xNN.
 
 # OPTIONS
 
@@ -60,6 +60,32 @@ rdmascope why
 rdmascope why --json | jq -r '.findings[].suspects[]'
 ```
 
+## top
+
+Findings, ports, jobs and GPUs, live and with sparklines. It carries on through
+a restart of the daemon, and says so while its figures are old. *?* shows every
+key, and explains the columns.
+
+[[ *Tab*, *1* to *4*, *0*
+:< The next table, one table alone, all of them
+|  *Up*, *Down*, *Enter*, *Esc*
+:  Select a row, open it, go back
+|  *<*, *>*, *r*, */*
+:  Sort, reverse, filter
+|  *p*, *b*, *q*
+:  Pause, show what is not seen, quit
+
+*--interval* _N_
+	Seconds between two screens, from 1 to 60.
+
+*--ascii*
+	Draw in ASCII. That is the default in a locale that is not UTF-8, on a
+	serial terminal and on the Linux console.
+
+```
+ssh -t node7 rdmascope top --interval 5
+```
+
 ## check
 
 One line for Slurm's health check and for Nagios. It starts with *DRAIN* if a
@@ -69,6 +95,20 @@ critical.
 
 ```
 rdmascope check | grep '^DRAIN'
+```
+
+## doctor
+
+What this node can and cannot show, why, and the command that fixes it. It looks
+at the daemon, the module, the devices, your access, history, GPUs and the probe.
+It needs no daemon, and changes nothing.
+
+*--root* _DIR_
+	In a container, where the host's _/sys_, _/proc_ and _/lib/modules_ are.
+
+```
+rdmascope doctor
+rdmascope doctor --json | jq -r '.checks[] | select(.state != "note").fix[]'
 ```
 
 ## status
@@ -286,6 +326,13 @@ zstdcat incident.jsonl.zst | rdmascope replay --view jobs -
 
 *why* and *check* give the verdict instead: 0 healthy, 1 degraded, 2 critical and
 3 unknown. For them, any failure of their own is 3.
+
+*doctor* gives 1 if there is something to mend.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is set and not empty, *top* uses no colour.
 
 # FILES
 
