@@ -25,6 +25,9 @@ enum option_id {
 	OPTION_PARTIAL,
 	OPTION_DURATION,
 	OPTION_FORCE,
+	OPTION_AT,
+	OPTION_SINCE,
+	OPTION_UNTIL,
 	OPTION_COUNT
 };
 
@@ -45,6 +48,7 @@ struct command {
 	bool has_no_json;
 	unsigned int options;
 	bool is_stream; /* show() is called for each line of the answer, not once for all of it */
+	const char *text_path; /* of a view that is no JSON, and is printed as it is */
 	const char *table_limit; /* the rows in a table unless --limit says otherwise */
 	void (*show)(const struct invocation *invocation, json_object *answer);
 

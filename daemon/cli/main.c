@@ -60,6 +60,9 @@ static const struct option options[] = {
 	OPTION(PARTIAL, "partial", no_argument),
 	OPTION(DURATION, "duration", required_argument),
 	OPTION(FORCE, "force", no_argument),
+	OPTION(AT, "at", required_argument),
+	OPTION(SINCE, "since", required_argument),
+	OPTION(UNTIL, "until", required_argument),
 	OPTION(SOCKET, "socket", required_argument),
 	OPTION(JSON, "json", no_argument),
 	OPTION(HELP, "help", no_argument),
@@ -87,6 +90,9 @@ static const char *const option_help[OPTION_COUNT] = {
 	[OPTION_PARTIAL] = "--partial      accept a recording that was cut short",
 	[OPTION_DURATION] = "--duration D   stop after this long, such as 90, 45s, 5m or 2h",
 	[OPTION_FORCE] = "--force        overwrite FILE if it exists",
+	[OPTION_AT] = "--at TIME      as it was then, such as 02:14, 'yesterday 23:50' or -10m",
+	[OPTION_SINCE] = "--since TIME   from then on",
+	[OPTION_UNTIL] = "--until TIME   up to then",
 };
 
 static void print_help(const struct command *command)
