@@ -4,12 +4,6 @@
 
 #include "diagnose/diagnosis.h"
 
-/* One missed tick may be a late sample. After more, the fault has probably ended. */
-static bool is_fading(const struct incident *incident)
-{
-	return incident->missed_ticks > 1;
-}
-
 static bool names(const struct incident *incident, const struct party *party)
 {
 	const struct parties *parties = incident->finding->parties;
@@ -36,7 +30,7 @@ static bool in_same_place(const struct incident *a, const struct incident *b)
 static bool explains(const struct incident *cause, const struct incident *effect)
 {
 	return cause != effect && (cause->finding->explains & 1U << effect->finding->cause) &&
-	       (!is_fading(cause) || effect->missed_ticks) && in_same_place(cause, effect);
+	       (!incident_is_fading(cause) || effect->missed_ticks) && in_same_place(cause, effect);
 }
 
 static int compare(const void *first, const void *second)
@@ -46,7 +40,7 @@ static int compare(const void *first, const void *second)
 	const int by[] = {
 		COMPARE(!a->id, !b->id),
 		COMPARE(!!a->folded_under, !!b->folded_under),
-		COMPARE(is_fading(a), is_fading(b)),
+		COMPARE(incident_is_fading(a), incident_is_fading(b)),
 		COMPARE(b->worst, a->worst),
 		COMPARE(b->finding->confidence, a->finding->confidence),
 		COMPARE(a->since_ns, b->since_ns),

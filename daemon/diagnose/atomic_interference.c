@@ -8,7 +8,6 @@
 #define LEAST_PER_SECOND 10
 #define PROBE_SLOWDOWN 2
 #define SLOWDOWN_WITH_FALL 1.5
-#define SETTLED_NS (6 * NS_PER_SEC) /* longer than an earlier episode keeps the finding open */
 #define EPISODES 2
 #define EPISODES_WITHOUT_OWNERS 3
 
@@ -52,10 +51,12 @@ static bool harms(const struct scope *scope, const struct user *writer, const st
 {
 	const struct trend *writes = own_or_packets(writer, &writer->activity->writes);
 	const struct trend *atomics = own_or_packets(victim, &victim->activity->atomics);
+	struct scope own = *scope;
+	uint64_t *confirmed_ns;
 
 	if (victim->tenant->job == writer->tenant->job ||
-	    victim->account == scope->device->ledger.remainder ||
-	    !(atomics->now >= LEAST_PER_SECOND) || !(writes->now >= LEAST_PER_SECOND) ||
+	    victim->account == scope->device->ledger.remainder || !(atomics->now > 0) ||
+	    !(writes->now >= LEAST_PER_SECOND) ||
 	    (atomics != &victim->activity->atomics && !user_does_atomics(usage_of(scope), victim)))
 		return false;
 
@@ -69,14 +70,22 @@ static bool harms(const struct scope *scope, const struct user *writer, const st
 		.slowdown = probe_slowdown_with(scope, writes),
 	};
 
-	/* A few quick probes do not end an episode that they have confirmed. */
-	if (harm->fell.fall && scope->model->now_ns > harm->fell.fall->began_ns + SETTLED_NS &&
-	    finding_is_open(scope))
-		return true;
+	/* A job that had atomics to speak of may have been left with few. */
+	if ((harm->fell.fall ? harm->fell.fall->from : atomics->now) < LEAST_PER_SECOND)
+		return false;
 
 	/* The probe speaks only for a job that is mostly atomics, and so waits for each. */
-	return (probe_agrees(harm) || coincidence_repeats(&harm->fell, EPISODES)) &&
-	       (harm->fell.fall || user_does_atomics(usage_of(scope), victim));
+	if (!harm->fell.fall)
+		return user_does_atomics(usage_of(scope), victim) &&
+		       harm->slowdown >=
+			       (finding_is_open(scope) ? SLOWDOWN_WITH_FALL : PROBE_SLOWDOWN);
+
+	/* Quick probes do not end an episode that they have confirmed. */
+	own.tenant = writer->tenant;
+	confirmed_ns = RULE_MEMORY(&own, uint64_t);
+	if (probe_agrees(harm) || coincidence_repeats(&harm->fell, EPISODES))
+		*confirmed_ns = harm->fell.rise->began_ns;
+	return *confirmed_ns == harm->fell.rise->began_ns;
 }
 
 /* Without binding a job is not known to write, but each write that arrives is at least a packet. */
@@ -118,7 +127,8 @@ static bool port_is_harmed(const struct scope *scope, struct harm *harm)
 		.atomics = port->atomics.now,
 		.slowdown = probe_slowdown_with(scope, &port->writes),
 	};
-	return harm->fell.fall && ledger_user_count(scope->device) > 1 &&
+	return harm->fell.fall && harm->atomics >= LEAST_PER_SECOND &&
+	       ledger_user_count(scope->device) > 1 &&
 	       (probe_agrees(harm) ||
 		(!jobs_are_told_apart(scope) &&
 		 harm->atomics >= harm->fell.fall->from * KEPT_WITHOUT_OWNERS &&
@@ -163,7 +173,8 @@ static void examine(const struct scope *scope)
 	struct finding *finding;
 	struct harm harm, worst;
 
-	if (!(port->atomics.now >= LEAST_PER_SECOND && port->writes.now >= LEAST_PER_SECOND))
+	if (!(port->writes.now >= LEAST_PER_SECOND) ||
+	    !(port->atomics.now >= LEAST_PER_SECOND || usage_of(scope)->jobs.atomics.now > 0))
 		return;
 
 	for_each_user(writer, scope) {

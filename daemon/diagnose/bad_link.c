@@ -12,6 +12,7 @@
 #define ERROR_TICKS 30
 #define ERROR_DECAY 0.97
 #define ERRORS_MIN 5
+#define UNCOUNTED_TICKS 10
 
 /* A drop may show in any of these, and at different times. */
 enum witness {
@@ -55,10 +56,18 @@ static uint64_t count_drops(struct link *link, const struct port *port, uint64_t
 	return drops;
 }
 
-static bool keeps_erring(struct link *link, const struct port *port, uint64_t now_ns)
+/* InfiniBand's counter of damaged packets fills in minutes, and they then show only as gaps. */
+static bool errs_uncounted(const struct link *link, const struct scope *scope)
 {
-	uint64_t errors = signs_gain(port, link_error_signs(port));
+	return scope->port->counters[COUNTER_RX_ERRORS].saturated && link->errors >= ERRORS_MIN &&
+	       history_count(link->error_history, UNCOUNTED_TICKS) && symptoms_of(scope)->losing;
+}
 
+static bool keeps_erring(struct link *link, const struct scope *scope, uint64_t now_ns)
+{
+	uint64_t errors = signs_gain(scope->port, link_error_signs(scope->port));
+
+	errors += errs_uncounted(link, scope);
 	if (link->down_ns && now_ns < link->down_ns + TRAINING_NS)
 		errors = 0;
 	link->errors = link->errors * ERROR_DECAY + (double)MIN(errors, ERRORS_MIN - 1);
@@ -96,7 +105,7 @@ static void examine(const struct scope *scope)
 	drops = count_drops(link, port, now_ns);
 	flapping = drops >= FLAP_DROPS ||
 		   (drops >= BOUNCE_DROPS && now_ns < link->last_drop_ns + BOUNCE_WINDOW_NS);
-	erring = keeps_erring(link, port, now_ns);
+	erring = keeps_erring(link, scope, now_ns);
 	link->was_up = !down;
 	link->best_bps = down ? link->best_bps : MAX(link->best_bps, rate_bps);
 	slow = !down && rate_bps && rate_bps < link->best_bps;
@@ -130,6 +139,10 @@ static void examine(const struct scope *scope)
 				 bit_rate((double)rate_bps / 8).text,
 				 bit_rate((double)link->best_bps / 8).text);
 	note_signs(finding, port, link_error_signs(port));
+	if (errs_uncounted(link, scope)) {
+		note_signs(finding, port, gap_signs);
+		finding_not_seen(finding, "damaged packets, since rx_errors has filled up");
+	}
 	finding_not_seen(finding, "the switch's end of the link, and the optics");
 	finding_advice(finding, "%sclean, reseat or replace the cable",
 		       down ? "unless the port was shut on purpose, " : "");

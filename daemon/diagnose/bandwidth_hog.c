@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One job takes the link or the adapter's message rate, and another job pays for it. */
 #include "diagnose/blame.h"
+#include "diagnose/symptoms.h"
 
 #define FULL_LINK 0.85
 #define HOG_SHARE 0.7
 #define VICTIM_PACKETS_PER_S 100
-#define VICTIM_KEEPS_AT_MOST 0.6
+#define VICTIM_KEEPS_AT_MOST 0.7
 
 /*
  * With less than this left a job has paused, and is not being squeezed. Jobs do pause for the
@@ -17,8 +18,11 @@
 #define SMALL_FLOW_SHARE 0.1
 #define PROBE_SLOWDOWN 3
 #define EPISODES 3
+#define WRITES_FALL_TO 0.9 /* the hog's own are among them */
 
 #define ADVICE "limit the hog's rate, or give the jobs separate traffic classes or NICs"
+
+extern const struct rule incast_rule;
 
 struct suspicion {
 	const struct usage *usage;
@@ -66,7 +70,7 @@ static bool suffers(const struct scope *scope, const struct suspicion *suspicion
 		return false;
 
 	kept = packets->now / fell->fall->from;
-	return kept <= VICTIM_KEEPS_AT_MOST &&
+	return (kept <= VICTIM_KEEPS_AT_MOST || finding_is_open(scope)) &&
 	       kept >= (hog_is_job ? VICTIM_KEEPS_AT_LEAST : KERNEL_VICTIM_KEEPS_AT_LEAST) &&
 	       (suspicion->link_is_full || probe_agrees || coincidence_repeats(fell, EPISODES));
 }
@@ -93,28 +97,37 @@ static void describe(const struct scope *scope, const struct suspicion *suspicio
 	if (suspicion->slowdown >= PROBE_SLOWDOWN)
 		finding_evidence(finding, "the probe takes %.1f times as long as before",
 				 suspicion->slowdown);
+	if (suspicion->link_is_full &&
+	    port_rate(scope->port, COUNTER_RX_BYTES) > port_rate(scope->port, COUNTER_TX_BYTES) &&
+	    isnan(symptoms_of(scope)->rx.marks))
+		finding->alternatives = CAUSE_BIT(INCAST);
 	note_missing_probe(scope, finding);
 	finding_advice(finding, ADVICE);
 }
 
 /* Where jobs cannot be told apart: fewer messages get through since the link filled, and slower. */
-static void examine_port_alone(const struct scope *scope)
+static void examine_port_alone(const struct scope *scope, bool is_blind)
 {
 	const struct activity *port = &usage_of(scope)->port;
-	const struct step *fall = trend_coincidence(&port->writes, &port->packets, JOBS_SLACK_NS,
-						    scope->model->now_ns)
-					  .fall;
-	double slowdown = probe_slowdown_with(scope, &port->packets);
+	const struct step *rise = port->packets.rises;
+	double *before = RULE_MEMORY(scope, double), slowdown;
 	struct finding *finding;
 
-	if (!fall || !(slowdown >= PROBE_SLOWDOWN) || ledger_user_count(scope->device) < 2)
+	if (rise->began_ns == scope->model->now_ns)
+		*before = trend_before(&port->writes);
+	if (!is_blind ||
+	    !(port->writes.now < *before * (finding_is_open(scope) ? 1 : WRITES_FALL_TO)))
+		return;
+
+	slowdown = probe_slowdown_with(scope, &port->packets);
+	if (!(slowdown >= PROBE_SLOWDOWN) || ledger_user_count(scope->device) < 2)
 		return;
 
 	finding = finding_raise(scope);
 	finding_summary(finding, "large messages have filled the link and crowd out small ones");
 	finding_evidence(finding,
 			 "writes fell from %s to %s, and the probe takes %.1f times as long",
-			 per_second(fall->from).text, per_second(port->writes.now).text, slowdown);
+			 per_second(*before).text, per_second(port->writes.now).text, slowdown);
 	finding_not_seen(finding, "each job's traffic, so it may be one job in another phase");
 	finding_advice(finding, ADVICE);
 }
@@ -123,12 +136,17 @@ static void examine(const struct scope *scope)
 {
 	struct suspicion suspicion = { .usage = usage_of(scope),
 				       .link_is_full = port_utilisation(scope->port) >= FULL_LINK };
+	bool is_blind = suspicion.link_is_full && !jobs_are_told_apart(scope);
+	const struct finding *incast = finding_of(scope, &incast_rule);
 	struct finding *finding = NULL;
 
-	if (suspicion.link_is_full && !jobs_are_told_apart(scope)) {
-		examine_port_alone(scope);
+	/* The job that an incast is aimed at is only its destination. */
+	if (incast && incast->role == ROLE_VICTIM)
 		return;
-	}
+
+	examine_port_alone(scope, is_blind);
+	if (is_blind)
+		return;
 
 	for_each_user(user, scope) {
 		double share = share_of(&suspicion, user.activity);

@@ -25,6 +25,12 @@ struct incident {
 	enum severity worst;   /* of it and its consequences */
 };
 
+/* One missed tick may be a late sample. After more, the fault has probably ended. */
+static inline bool incident_is_fading(const struct incident *incident)
+{
+	return incident->missed_ticks > 1;
+}
+
 struct diagnosis {
 	struct incident *incidents[INCIDENTS_MAX]; /* the open ones first, in the order shown */
 	size_t count;

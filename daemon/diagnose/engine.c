@@ -39,6 +39,16 @@ bool finding_is_open(const struct scope *scope)
 	return incident && incident->id;
 }
 
+const struct finding *finding_of(const struct scope *scope, const struct rule *rule)
+{
+	struct scope theirs = *scope;
+	const struct incident *incident;
+
+	theirs.rule = rule;
+	incident = incident_of(&theirs);
+	return incident ? incident->finding : NULL;
+}
+
 struct finding *finding_raise(const struct scope *scope)
 {
 	struct diagnosis *diagnosis = scope->diagnosis;
@@ -94,10 +104,14 @@ static void run_rules(struct model *model)
 	struct scope scope = { .diagnosis = &model->diagnosis, .model = model };
 
 	/* All of them first, so that a rule can compare ports. */
-	for_each_device(device, model)
-		for (size_t i = 0; i < device->port_count; i++)
-			if (!is_representor(&device->identity, device->ports[i].number))
-				signals_tick(&device->ports[i], model->now_ns);
+	for_each_device(device, model) {
+		for (size_t i = 0; i < device->port_count; i++) {
+			if (is_representor(&device->identity, device->ports[i].number))
+				continue;
+			signals_tick(&device->ports[i], model->now_ns);
+			loops_tick(device, &device->ports[i], model->now_ns);
+		}
+	}
 
 	for_each_device(device, model) {
 		scope.device = device;

@@ -152,7 +152,7 @@ static void raise_as_receiver(const struct scope *scope, const struct symptoms *
 
 	finding->role = ROLE_VICTIM;
 	finding->confidence = last_hop ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
-	finding->explains |= CAUSE_BIT(BANDWIDTH_HOG); /* a job here is only the destination */
+	finding->explains |= CAUSE_BIT(BANDWIDTH_HOG);
 	finding->alternatives = last_hop ? 0 : CAUSE_BIT(UNFAIR_SHARE);
 	finding_summary(finding, "%s",
 			last_hop ? "other nodes send more to this port than its link can carry" :

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Processes on this node talk to each other through the adapter, at the price of remote traffic. */
-#include <string.h>
-
+/*
+ * Processes on this node talk to each other through the adapter, at the price of remote traffic.
+ * Libraries connect to every peer and then use shared memory, so a local connection proves nothing
+ * until there is a sign that it carries something.
+ */
 #include "diagnose/blame.h"
-#include "model/verbs.h"
 
 #define PACKETS_PER_SECOND 10000
+#define PACKETS_IF_MOST 1000 /* of the port's */
+
+/* PSNs take two rounds to give a rate, so this many times the threshold needs no second look. */
+#define BEYOND_DOUBT 10
+#define PSN_LIFETIME_NS (10 * NS_PER_SEC)
 
 /* NCCL flushes GPU memory with a tiny read on a QP that is connected to itself. */
 #define FLUSH_PACKET_BYTES 256
@@ -18,12 +24,17 @@
 #define REQUESTS_PER_SECOND 1000
 #define READING_SKEW 1.05
 
-/* Finding the local connections walks every QP, so a port with many is surveyed less often. */
-#define SURVEY_QPS_PER_SECOND 2000
-#define PSN_LIFETIME_NS (10 * NS_PER_SEC)
+/* Requests that come with new local connections, and take the place of packets from the wire. */
+#define CONNECTING_NS (5 * NS_PER_SEC)
+#define WIRE_FALLS_TO 0.85
+#define SURPLUS_TO_OPEN 0.3
+#define SURPLUS_TO_GO_ON 0.15
+#define WAYS_AGREE 0.75
+#define BASELINE_WEIGHT 0.25
 
 /* A job's connections to other QPs of this port. */
 struct connections {
+	uint64_t counted_ns;
 	uint32_t count, psn_sum;
 	uint64_t psns_ns;
 	double packets; /* a second, by their send PSNs; NAN where those are not read */
@@ -32,26 +43,36 @@ struct connections {
 	uint64_t earlier_ns;
 };
 
+/* One direction's rates before the latest local connections were made. */
+struct baseline {
+	double packets, requests;
+};
+
+struct memory {
+	struct baseline out, in;
+	size_t loops;
+	uint64_t connected_ns;
+};
+
+/* Each is a rate, or 0 or NAN if it shows nothing. */
+struct signs {
+	double counted, by_psns, by_exclusion; /* packets */
+	double unexplained, surplus;	       /* requests */
+};
+
 static struct connections *connections_of(const struct scope *scope, const struct tenant *tenant)
 {
 	struct scope own = *scope;
+	struct connections *found;
 
 	own.tenant = tenant;
-	return RULE_MEMORY(&own, struct connections);
-}
-
-/* Our own GIDs are not known, so on Ethernet it takes two QPs here that name each other. */
-static bool is_local(const struct scope *scope, const struct resource_facts *facts)
-{
-	const struct resource *other;
-
-	if (port_is_infiniband(scope->port))
-		return facts->qp.remote_lid && facts->qp.remote_lid == scope->port->state.lid;
-
-	other = resource_find(scope->device, RDMASCOPE_KIND_QP, facts->qp.remote_qpn);
-	return other && other->facts.qp.remote_qpn == facts->number &&
-	       !memcmp(other->facts.qp.remote_gid, facts->qp.remote_gid,
-		       sizeof(facts->qp.remote_gid));
+	found = RULE_MEMORY(&own, struct connections);
+	if (found->counted_ns != scope->model->now_ns) {
+		found->counted_ns = scope->model->now_ns;
+		found->count = found->psn_sum = 0;
+		found->psns_ns = 0;
+	}
+	return found;
 }
 
 static void follow_psns(struct connections *own, uint64_t now_ns)
@@ -71,41 +92,44 @@ static void follow_psns(struct connections *own, uint64_t now_ns)
 	own->earlier_ns = own->psns_ns;
 }
 
-static void survey(const struct scope *scope)
+/* Gives the packets a second that their PSNs show. */
+static double line_up_owners(const struct scope *scope, double counted, struct lineup *owners)
 {
-	uint64_t *due_ns = RULE_MEMORY(scope, uint64_t), now_ns = scope->model->now_ns;
-	uint64_t qps = scope->device->resources.count[RDMASCOPE_KIND_QP];
+	const struct loops *loops = &scope->port->loops;
+	double packets = 0;
 
-	if (now_ns < *due_ns)
-		return;
+	for (size_t i = 0; i < loops->count; i++) {
+		const struct resource *qp =
+			resource_find(scope->device, RDMASCOPE_KIND_QP, loops->qps[i]);
+		struct connections *own = qp ? connections_of(scope, qp->tenant) : NULL;
 
-	*due_ns = now_ns + qps * NS_PER_SEC / SURVEY_QPS_PER_SECOND;
+		if (!own)
+			continue;
+		own->count++;
+		own->psn_sum += qp->facts.qp.psns[PSN_SEND].value;
+		own->psns_ns = MAX(own->psns_ns, qp->facts.qp.psns[PSN_SEND].time_ns);
+	}
+
 	for_each_user(user, scope) {
 		struct connections *own = connections_of(scope, user.tenant);
 
-		own->count = own->psn_sum = 0;
-		own->psns_ns = 0;
-	}
-	for (struct resource *qp = resource_from(scope->device, RDMASCOPE_KIND_QP, 0); qp;
-	     qp = resource_next(qp)) {
-		const struct resource_facts *facts = &qp->facts;
-		struct connections *own;
-
-		if (!facts->qp.remote_qpn || facts->qp.remote_qpn == facts->number ||
-		    facts->qp.state == QP_STATE_ERROR || !is_local(scope, facts))
+		/* Local connections that are idle are no one's fault. */
+		follow_psns(own, scope->model->now_ns);
+		if (!own->count || own->packets < 1)
 			continue;
-		own = connections_of(scope, qp->tenant);
-		own->count++;
-		own->psn_sum += facts->qp.psns[PSN_SEND].value;
-		own->psns_ns = MAX(own->psns_ns, facts->qp.psns[PSN_SEND].time_ns);
+		lineup_add(owners, user.tenant, GROUNDS_DIRECT,
+			   isnan(own->packets) ? fmax(counted, 1) : own->packets);
+		packets += fmax(own->packets, 0);
 	}
-	for_each_user(user, scope)
-		follow_psns(connections_of(scope, user.tenant), now_ns);
+	return loops->by_address ? packets : 0;
 }
 
-static double changes_of(const struct port *port)
+/* Of the requests that are no reads, as far as they are counted. */
+static double requests_of(const struct port *port, bool out)
 {
-	return port_rate(port, COUNTER_RX_WRITES) + port_rate(port, COUNTER_RX_ATOMICS);
+	return port_rate(port, out ? COUNTER_TX_WRITES : COUNTER_RX_WRITES) +
+	       fmax(port_rate(port, out ? COUNTER_TX_ATOMICS : COUNTER_RX_ATOMICS), 0) +
+	       fmax(port_rate(port, out ? COUNTER_TX_SENDS : COUNTER_RX_SENDS), 0);
 }
 
 /* Packets a second that the adapter says it turned round, other than flushes; or NAN. */
@@ -117,87 +141,137 @@ static double counted_rate(const struct port *port)
 	    port_rate(port, COUNTER_LOOPBACK_BYTES) > packets * FLUSH_PACKET_BYTES)
 		return packets;
 	packets -= PACKETS_PER_FLUSH * port_rate(port, COUNTER_RX_READS);
-	return packets < changes_of(port) ? packets : changes_of(port);
+	return fmin(packets, requests_of(port, false));
 }
 
-static bool has_own_lid_as_peer(const struct scope *scope)
+static struct baseline rates_of(const struct port *port, bool out)
 {
-	struct peer *peer;
+	return (struct baseline){ port_rate(port, out ? COUNTER_TX_PACKETS : COUNTER_RX_PACKETS),
+				  requests_of(port, out) };
+}
 
-	if (!port_is_infiniband(scope->port) || !scope->port->state.lid)
-		return false;
-
-	for_each_user(user, scope) {
-		peer = RB_NFIND(peer_tree, TREE(peer_tree, &user.tenant->peers.tree),
-				&(struct peer){ .lid = scope->port->state.lid });
-		if (peer && peer->lid == scope->port->state.lid && peer->qps)
-			return true;
+static void follow_baseline(struct baseline *baseline, struct baseline now)
+{
+	if (!isnan(now.packets + now.requests)) {
+		baseline->packets += BASELINE_WEIGHT * (now.packets - baseline->packets);
+		baseline->requests += BASELINE_WEIGHT * (now.requests - baseline->requests);
 	}
-	return false;
 }
 
-static struct finding *raise_for(const struct scope *scope, struct lineup *owners)
+/* The requests beyond those that so many packets used to carry, or 0. */
+static double surplus_over(const struct baseline *before, struct baseline now, bool is_open)
 {
-	struct finding *finding = finding_raise(scope);
+	double expected = before->requests * now.packets / before->packets;
+
+	if (is_open)
+		return now.requests >= expected * (1 + SURPLUS_TO_GO_ON) ? now.requests - expected :
+									   0;
+	return now.packets <= before->packets * WIRE_FALLS_TO && now.requests >= before->requests &&
+			       now.requests >= expected * (1 + SURPLUS_TO_OPEN) ?
+		       now.requests - expected :
+		       0;
+}
+
+/*
+ * For drivers that count requests both ways and give no PSNs. A request that loops is counted going
+ * out and coming in, and takes PCIe from the wire's traffic.
+ */
+static double surplus_requests(const struct scope *scope)
+{
+	struct memory *memory = RULE_MEMORY(scope, struct memory);
+	const struct port *port = scope->port;
+	uint64_t now_ns = scope->model->now_ns;
+	bool is_open = port->loops.count && finding_is_open(scope);
+	double out, in;
+
+	if (port->loops.count > memory->loops && port->loops.by_address)
+		memory->connected_ns = now_ns;
+	memory->loops = port->loops.count;
+	if (!is_open && now_ns > memory->connected_ns + CONNECTING_NS) {
+		follow_baseline(&memory->out, rates_of(port, true));
+		follow_baseline(&memory->in, rates_of(port, false));
+		return 0;
+	}
+
+	out = surplus_over(&memory->out, rates_of(port, true), is_open);
+	in = surplus_over(&memory->in, rates_of(port, false), is_open);
+	return fmin(out, in) >= fmax(out, in) * WAYS_AGREE ? fmin(out, in) : 0;
+}
+
+static void describe(const struct scope *scope, struct finding *finding, const struct signs *signs,
+		     struct lineup *owners)
+{
+	double bytes = port_rate(scope->port, COUNTER_LOOPBACK_BYTES);
 
 	if (!owners->leader)
 		lineup_add(owners, ledger_sole_user(scope->model, scope->device), GROUNDS_DIRECT,
 			   1);
 
 	finding->role = ROLE_CULPRIT;
-	finding->confidence = owners->leader ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 	finding_summary(finding,
 			"%s sends local traffic through the adapter, which costs latency and PCIe",
 			blame_leader(finding, owners) ? "{suspects}" : "a program on this node");
+	if (scope->port->loops.count)
+		finding_evidence(finding, "QPs that are connected to another of this port: %zu",
+				 scope->port->loops.count);
+	if (signs->unexplained >= REQUESTS_PER_SECOND)
+		finding_evidence(finding, "requests beyond what the wire brings: %s",
+				 per_second(signs->unexplained).text);
+	else if (signs->surplus >= REQUESTS_PER_SECOND)
+		finding_evidence(finding, "requests gained both ways since they connected: %s",
+				 per_second(signs->surplus).text);
+	if (bytes > 0)
+		finding_evidence(finding, "looped back: %s", bit_rate(bytes).text);
+	if (bytes * 8 > (double)scope->port->state.rate_bps * PCIE_LOAD)
+		finding->explains = CAUSE_BIT(SLOW_RECEIVER);
 	finding_ruled_out(finding, "flush reads on QPs that are connected to themselves");
 	finding_advice(finding, "use shared memory within the node; keep atomics on the adapter "
 				"unless it is coherent with the CPU's");
-	return finding;
 }
 
 static void examine(const struct scope *scope)
 {
 	const struct port *port = scope->port;
-	double packets = counted_rate(port), by_psns = 0;
-	double bytes = port_rate(port, COUNTER_LOOPBACK_BYTES);
-
-	/* No request can come from the wire without a packet. */
-	double requests = changes_of(port) - READING_SKEW * port_rate(port, COUNTER_RX_PACKETS);
-	bool unexplained = isnan(packets) && requests >= REQUESTS_PER_SECOND;
+	const struct driver *driver = scope->device->driver;
+	double arriving = port_rate(port, COUNTER_RX_PACKETS), packets, least;
+	struct signs signs = { counted_rate(port) };
 	struct lineup owners = {};
 	struct finding *finding;
 
-	if (!(packets >= PACKETS_PER_SECOND) && !unexplained && !has_own_lid_as_peer(scope))
+	if (driver && !driver->has_live_psns)
+		signs.surplus = surplus_requests(scope);
+	if (!port->loops.count && !(signs.counted >= PACKETS_PER_SECOND))
 		return;
 
-	survey(scope);
-	for_each_user(user, scope) {
-		const struct connections *own = connections_of(scope, user.tenant);
+	signs.by_psns = line_up_owners(scope, signs.counted, &owners);
 
-		/* Local connections that are idle are no one's fault. */
-		if (!own->count || own->packets < 1)
-			continue;
-		lineup_add(&owners, user.tenant, GROUNDS_DIRECT,
-			   isnan(own->packets) ? fmax(packets, 1) : own->packets);
-		by_psns += port_is_infiniband(port) ? fmax(own->packets, 0) : 0;
-	}
-	packets = fmax(packets, by_psns);
-	if (packets < PACKETS_PER_SECOND && !(unexplained && owners.leader))
+	/* No request can come from the wire without a packet. */
+	if (isnan(signs.counted) && owners.leader)
+		signs.unexplained = requests_of(port, false) - READING_SKEW * arriving;
+
+	/* DEVX QPs are not seen, but mlx5 has PSNs. */
+	if (port->loops.are_all && port->loops.by_address && driver && driver != &mlx5_driver &&
+	    driver->counts_own_traffic && scope->device->resources.listed)
+		signs.by_exclusion =
+			arriving - PACKETS_PER_FLUSH * fmax(port_rate(port, COUNTER_RX_READS), 0);
+
+	packets = fmax(fmax(signs.counted, signs.by_psns), signs.by_exclusion);
+	least = port->loops.count && packets >= arriving / 2 ? PACKETS_IF_MOST : PACKETS_PER_SECOND;
+	if (packets < least && fmax(signs.unexplained, signs.surplus) < REQUESTS_PER_SECOND)
 		return;
 
-	finding = raise_for(scope, &owners);
-	if (packets >= PACKETS_PER_SECOND)
+	finding = finding_raise(scope);
+	finding->at_once = signs.by_psns >= least * BEYOND_DOUBT;
+	finding->confidence =
+		owners.leader && (packets >= least || signs.unexplained >= REQUESTS_PER_SECOND) ?
+			CONFIDENCE_HIGH :
+			CONFIDENCE_MEDIUM;
+	if (packets >= least)
 		finding_evidence(finding, "packets that never leave the node: %s",
 				 per_second(packets).text);
-	if (unexplained)
-		finding_evidence(finding, "requests beyond what the wire brings: %s",
-				 per_second(requests).text);
-	if (bytes > 0)
-		finding_evidence(finding, "looped back: %s", bit_rate(bytes).text);
-	if (bytes * 8 > (double)port->state.rate_bps * PCIE_LOAD)
-		finding->explains = CAUSE_BIT(SLOW_RECEIVER);
+	else
+		finding_not_seen(finding, "the traffic of each QP");
+	describe(scope, finding, &signs, &owners);
 }
 
-const struct rule loopback_rule = { .cause = CAUSE_LOOPBACK,
-				    .open_ticks = 3,
-				    .examine_port = examine };
+const struct rule loopback_rule = { .cause = CAUSE_LOOPBACK, .examine_port = examine };

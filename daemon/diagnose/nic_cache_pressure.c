@@ -6,7 +6,7 @@
 #include "diagnose/blame.h"
 
 #define MANY_QPS 1000
-#define MANY_REGIONS 2000
+#define MANY_REGIONS 1000
 
 #define GROWTH 2
 #define SAG_TO 0.75
@@ -20,9 +20,15 @@
 /* A sag that begins later than this after the last growth has another cause. */
 #define AFTERMATH_NS (10 * NS_PER_SEC)
 
+/* A rate that falls further as the objects go on growing is more than one coincidence. */
+#define STEP_TO 0.95
+#define STEP_LAG_NS (3 * NS_PER_SEC / 2)
+#define STEPS 2
+
 struct memory {
 	double load;
 	uint64_t grew_ns;
+	unsigned int growths, falls; /* in seconds since the calm; falls only right after growth */
 
 	/* Before the growth. */
 	double calm_load, calm_packets, calm_bytes;
@@ -63,8 +69,9 @@ static bool sags(const struct scope *scope, const struct memory *memory)
 }
 
 /* False if the objects are known to be idle, and so cost nothing. */
-static bool line_up(const struct scope *scope, struct lineup *holders)
+static bool line_up(const struct scope *scope, const struct memory *memory, struct lineup *holders)
 {
+	bool in_step = memory->growths >= STEPS && memory->falls >= STEPS;
 	unsigned int unknown = 0;
 	bool all_idle = true, any = false;
 
@@ -85,7 +92,10 @@ static bool line_up(const struct scope *scope, struct lineup *holders)
 		/* If only its traffic is unknown, then what is unattributed is its own. */
 		all_idle = false;
 		lineup_add(holders, user.tenant,
-			   !isnan(packets) || unknown == 1 ? GROUNDS_DIRECT : GROUNDS_COINCIDENCE,
+			   !isnan(packets) || unknown == 1 ||
+					   (in_step && load > memory->calm_load) ?
+				   GROUNDS_DIRECT :
+				   GROUNDS_COINCIDENCE,
 			   load);
 	}
 	return !any || !all_idle;
@@ -103,12 +113,17 @@ static void examine(const struct scope *scope)
 	struct lineup holders = {};
 	struct finding *finding;
 
-	if (load > memory->load + 0.01 && memory->calm_packets)
+	if (load > memory->load + 0.01 && memory->calm_packets) {
 		memory->grew_ns = scope->model->now_ns;
+		memory->growths++;
+	}
+	memory->falls += scope->model->now_ns < memory->grew_ns + STEP_LAG_NS &&
+			 port->packets.now < port->packets.recent[1] * STEP_TO;
 	memory->load = load;
 
 	if (!sags(scope, memory)) {
 		if (scope->model->now_ns > memory->grew_ns + AFTERMATH_NS) {
+			memory->growths = memory->falls = 0;
 			memory->calm_load = load;
 			memory->calm_packets =
 				trend_is_steady(&port->packets, STEADY) ? port->packets.now : 0;
@@ -117,7 +132,7 @@ static void examine(const struct scope *scope)
 		}
 		return;
 	}
-	if (has_other_cause(scope) || !line_up(scope, &holders))
+	if (has_other_cause(scope) || !line_up(scope, memory, &holders))
 		return;
 
 	finding = finding_raise(scope);

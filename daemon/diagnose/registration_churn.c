@@ -27,7 +27,8 @@ static void examine(const struct scope *scope)
 	struct scope place;
 
 	*memory = (struct previous){ scope->model->now_ns, tenant->registered.total, live };
-	if (!before.time_ns || before.time_ns == memory->time_ns)
+	before.time_ns = before.time_ns ?: memory->time_ns - NS_PER_SEC; /* it came since then */
+	if (before.time_ns == memory->time_ns)
 		return;
 
 	rate = made * NS_PER_SEC / (double)(memory->time_ns - before.time_ns);

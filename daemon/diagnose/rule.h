@@ -45,6 +45,9 @@ struct finding *finding_raise(const struct scope *scope);
 /* So that a rule can hold an open finding to a lower threshold. */
 bool finding_is_open(const struct scope *scope);
 
+/* What another rule has lately raised in the same place, open or not; or NULL. */
+const struct finding *finding_of(const struct scope *scope, const struct rule *rule);
+
 /*
  * The rule's own memory for this scope's device, port and tenant, zeroed at first. It is freed
  * with the tenant, or without one with the port, and must hold no pointer.

@@ -65,6 +65,9 @@ static void examine(const struct scope *scope)
 	note_cable(finding, scope->port);
 	if (port_rate(scope->port, COUNTER_OUT_OF_BUFFER) == 0)
 		finding_ruled_out(finding, "missing receives (0)");
+	if (!stalled)
+		finding_not_seen(finding,
+				 "whether the host or a job is at fault, so it does not drain");
 	finding_not_seen(finding, "memory bandwidth, and processes that use no RDMA");
 	finding_advice(finding, "look for a memory hog, the NUMA binding and the IOMMU mode; "
 				"rdmascope topo shows the PCIe path");

@@ -22,6 +22,9 @@
 
 #define RISEN 3
 #define SLOWED 0.75
+#define SURGED 10	     /* blocking that has risen this much */
+#define SLOWED_BY_SURGE 0.85 /* is the cause of a smaller loss too */
+#define RECOVERED 0.9
 #define LEVEL_BAND 0.25
 #define LEVEL_WEIGHT 0.25
 #define LEVEL_TICKS 3
@@ -30,6 +33,7 @@
 #define GAPS_MIN 3
 #define GAPS_PER_PACKET 1e-6
 #define PCIE_STALL_PERCENT 30 /* where mlx5 itself counts an event */
+#define PCIE_STALL_GOES_ON 15
 
 const struct sign gap_signs[] = {
 	{ COUNTER_OUT_OF_SEQUENCE, "gaps in incoming requests" },
@@ -106,7 +110,8 @@ static double waits_of(const struct direction *way, const struct port *port)
 		return port_rate(port, COUNTER_TX_WAIT_TICKS);
 	if (last_gain > 0)
 		return fmax(last_gain, way->waits);
-	return share > STILL_SENDING && share < SLOWED ? way->waits : NAN;
+	return share > STILL_SENDING && share < (way->slowed ? RECOVERED : SLOWED) ? way->waits :
+										     NAN;
 }
 
 static void read_direction(struct direction *way, const struct port *port, bool sending)
@@ -178,6 +183,15 @@ static void follow_level(struct direction *way, double blocking, bool pushed_bac
 	}
 }
 
+static double slowed_under(const struct direction *way, const struct blocking *blocking)
+{
+	if (way->slowed)
+		return RECOVERED;
+	return blocking->now >= SURGED * fmax(blocking->least, way->level.blocking) ?
+		       SLOWED_BY_SURGE :
+		       SLOWED;
+}
+
 static void judge_direction(struct direction *way, bool throttled)
 {
 	const struct level *level = &way->level;
@@ -197,8 +211,8 @@ static void judge_direction(struct direction *way, bool throttled)
 	way->marked = way->heavily_marked ||
 		      (many_marks && (!has_level || way->marks >= RISEN * level->marks));
 	way->marked_ticks = way->marked ? way->marked_ticks + 1 : 0;
-	way->slowed =
-		has_level && (way->marked || more_blocking) && way->bytes < SLOWED * level->bytes;
+	way->slowed = has_level && (way->marked || more_blocking) &&
+		      way->bytes < slowed_under(way, &blocking) * level->bytes;
 	way->blocked = !(way->utilisation >= NEAR_LINE_RATE) &&
 		       (blocking.now >= blocking.high * slack || (more_blocking && way->slowed));
 	follow_level(way, fmax(blocking.now, 0), way->marked || more_blocking);
@@ -277,7 +291,9 @@ const struct symptoms *symptoms_of(const struct scope *scope)
 	judge_loss(symptoms, port);
 	symptoms->control = control_of(port);
 	symptoms->pcie_stall = port_rate(port, COUNTER_PCIE_WRITE_STALL);
-	symptoms->pcie_stalled = symptoms->pcie_stall >= PCIE_STALL_PERCENT ||
-				 port_rate(port, COUNTER_PCIE_OVERFLOWS) > 0;
+	symptoms->pcie_stalled =
+		symptoms->pcie_stall >=
+			(symptoms->pcie_stalled ? PCIE_STALL_GOES_ON : PCIE_STALL_PERCENT) ||
+		port_rate(port, COUNTER_PCIE_OVERFLOWS) > 0;
 	return symptoms;
 }

@@ -15,6 +15,7 @@
 /* For this long a step is still under way, and no other begins. */
 #define SETTLING_NS (7 * NS_PER_SEC / 2)
 #define BLIP_NS (3 * NS_PER_SEC / 2)
+#define LAPSE_NS (5 * NS_PER_SEC / 2)
 #define MEMORY_NS (600 * NS_PER_SEC)
 #define UNKNOWN_TICKS_MAX 5
 
@@ -61,19 +62,30 @@ static void drop_blip(struct step *steps)
 	steps[TREND_STEPS - 1] = (struct step){};
 }
 
+/* A noisy rate lapses for a second or two. That leaves no level from which a new step could show. */
+static void follow(struct step *step, bool is_over, bool is_back, uint64_t now_ns)
+{
+	if (lasts(step) && is_over)
+		step->ended_ns = now_ns;
+	else if (is_back && step->ended_ns && now_ns < step->ended_ns + LAPSE_NS)
+		step->ended_ns = 0;
+}
+
 static void end_steps(struct trend *trend, uint64_t now_ns)
 {
+	double rate = trend->now;
+	bool stopped = rate < NOTHING_PER_S;
+
 	for (size_t i = 0; i < TREND_STEPS; i++) {
 		struct step *rise = &trend->rises[i], *fall = &trend->falls[i];
+		bool is_down;
 
-		if (lasts(rise)) {
-			rise->peak = fmax(rise->peak, trend->now);
-			if (trend->now < rise->from + (rise->peak - rise->from) / 4)
-				rise->ended_ns = now_ns;
-		}
-		if (lasts(fall) &&
-		    (trend->now >= fall->from * RECOVER_TO || trend->now < NOTHING_PER_S))
-			fall->ended_ns = now_ns;
+		if (lasts(rise))
+			rise->peak = fmax(rise->peak, rate);
+		is_down = rate < rise->from + (rise->peak - rise->from) / 4;
+		follow(rise, is_down, !is_down, now_ns);
+		follow(fall, stopped || rate >= fall->from * RECOVER_TO,
+		       !stopped && rate < fall->from * FALL_TO, now_ns);
 	}
 	drop_blip(trend->rises);
 	drop_blip(trend->falls);
@@ -121,6 +133,15 @@ void trend_add(struct trend *trend, double rate, uint64_t now_ns)
 	}
 	mark_return(trend->rises, trend->falls, rate, now_ns);
 	mark_return(trend->falls, trend->rises, rate, now_ns);
+}
+
+double trend_before(const struct trend *trend)
+{
+	double sum = 0;
+
+	for (size_t i = FIRST_BEFORE; i < TREND_SECONDS; i++)
+		sum += trend->recent[i];
+	return sum / (TREND_SECONDS - FIRST_BEFORE);
 }
 
 bool trend_is_steady(const struct trend *trend, double tolerance)

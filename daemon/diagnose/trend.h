@@ -35,6 +35,9 @@ struct coincidence {
 
 void trend_add(struct trend *trend, double rate, uint64_t now_ns);
 
+/* The mean rate just before a step that begins now. */
+double trend_before(const struct trend *trend);
+
 /* Whether the recent rates lie within this share of the highest. */
 bool trend_is_steady(const struct trend *trend, double tolerance);
 

@@ -13,12 +13,15 @@ void claims_take_psns(struct device *device, const struct record *record)
 {
 	struct resource *resource = resource_find(device, RDMASCOPE_KIND_QP, record->psn.qp);
 	const struct ledger *ledger = &device->ledger;
-	struct claim *claim;
+	struct claim *claim, unused = {};
 
 	if (!resource || resource->facts.qp.remote_qpn != record->psn.remote_qpn)
 		return;
 
-	claim = account_claim(account_open(resource->tenant, device));
+	/* Of a sole user only the local QPs are read, and all that the port counts is its own. */
+	claim = ledger_user_count(device) > 1 ?
+			account_claim(account_open(resource->tenant, device)) :
+			&unused;
 	for (size_t way = 0; way < PSN_DIRECTIONS; way++) {
 		struct psn *psn = &resource->facts.qp.psns[way];
 		uint32_t step = (record->psn.values[way] - psn->value) & PSN_MASK;

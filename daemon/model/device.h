@@ -3,6 +3,7 @@
 #define RDMASCOPE_MODEL_DEVICE_H
 
 #include "model/ledger.h"
+#include "model/loops.h"
 #include "model/raw_counter.h"
 #include "model/resource.h"
 
@@ -36,6 +37,7 @@ struct port {
 	struct named_value *dcqcn;
 	size_t dcqcn_count;
 
+	struct loops loops;
 	struct probe *probes[PROBE_PATHS]; /* NULL if that path has never been probed */
 
 	struct raw_counter *raw;

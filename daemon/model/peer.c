@@ -15,6 +15,7 @@ void peers_book(struct peers *peers, const struct qp_facts *qp, int sign)
 	static const struct peer nobody;
 	struct peer key = { .lid = qp->remote_lid }, *peer;
 
+	peers->changes++;
 	memcpy(key.gid, qp->remote_gid, sizeof(key.gid));
 	if (!peer_compare(&key, &nobody))
 		return;

@@ -19,6 +19,7 @@ struct peers {
 	RB_HEAD(peer_tree, peer) tree;
 	uint32_t count;
 	bool truncated;
+	uint64_t changes; /* to any of its QPs */
 };
 
 RB_PROTOTYPE(peer_tree, peer, node, peer_compare)

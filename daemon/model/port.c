@@ -144,6 +144,7 @@ void port_free(struct port *port)
 {
 	free(port->raw);
 	free(port->state.gids);
+	free(port->loops.qps);
 	take_dcqcn(port, NULL, 0);
 	free(port->dcqcn);
 	probes_free(port);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Gathers the evidence on whose traffic a device carries. A device that is idle
- * costs nothing, and one that has a single user costs the firmware nothing.
+ * costs nothing, and one that has a single user costs the firmware nothing,
+ * unless that user is connected to itself.
  */
 #include <errno.h>
 #include <net/if_arp.h>
@@ -18,6 +19,7 @@
 
 #define PSN_QPS_MAX 256
 #define PSN_QPS_AT_FIRST 32 /* until the cost of one is known */
+#define LOCAL_QPS_MAX 32
 #define PSN_INTERVAL_MAX_NS (10 * NS_PER_SEC)
 
 /* Rounds start on ticks, which are a second apart give or take this. */
@@ -247,6 +249,26 @@ static void choose_qps(struct claims *claims, const struct device *device)
 				want_qp(claims, qp);
 }
 
+/* Where the adapter does not count what it loops back, only their PSNs tell if they are in use. */
+static void choose_local_qps(struct claims *claims, const struct device *device,
+			     const struct port *port)
+{
+	const struct loops *loops = &port->loops;
+	size_t count = MIN(MIN(loops->count, LOCAL_QPS_MAX), room_for_qps(claims, device));
+
+	if (!loops->by_address || port->counters[COUNTER_LOOPBACK_PACKETS].present)
+		return;
+
+	/* Spread out, since a process's QPs have neighbouring numbers. */
+	for (size_t i = 0; i < count; i++) {
+		const struct resource *qp = resource_find(device, RDMASCOPE_KIND_QP,
+							  loops->qps[i * loops->count / count]);
+
+		if (qp)
+			want_qp(claims, qp);
+	}
+}
+
 static void plan_round(struct claims *claims, const struct device *device)
 {
 	const struct port *port = device_port(device, main_port(&device->identity));
@@ -258,6 +280,9 @@ static void plan_round(struct claims *claims, const struct device *device)
 		claims->driver->binds_counters && (shared || (grown && config.bind_counters));
 	if (shared && claims->driver->has_live_psns)
 		choose_qps(claims, device);
+	else if (grown && claims->driver->has_live_psns && port &&
+		 ledger_sole_user(source_model, device))
+		choose_local_qps(claims, device, port);
 
 	/* The first look gives a baseline, and later ones notice an interface that has come. */
 	claims->reads_ipoib = port && port_is_infiniband(port) && *claims->device.parent &&

@@ -18,6 +18,7 @@ enum input {
 	RX_PACKETS,
 	WAITS,
 	SYMBOL_ERRORS,
+	DAMAGED,
 	GAPS,
 	TIMEOUTS,
 	OBEYED,
@@ -38,6 +39,7 @@ static const struct reading inputs[INPUTS] = {
 	{ "port_rcv_packets", .group = GROUP_PMA },
 	{ "port_xmit_wait", .group = GROUP_PMA },
 	{ "symbol_error", .group = GROUP_PMA },
+	{ "port_rcv_errors", .group = GROUP_PMA },
 	{ "packet_seq_err" },
 	{ "local_ack_timeout_err" },
 	{ "rp_cnp_handled" },
@@ -114,6 +116,7 @@ static void pass(node_t *self, unsigned int seconds)
 			readings[i].time_ns = self->now_ns;
 		}
 		readings[WAITS].value = MIN(self->values[WAITS], UINT32_MAX);
+		readings[DAMAGED].value = MIN(self->values[DAMAGED], UINT16_MAX);
 		readings[GAPS].value &= UINT32_MAX;
 		if (!self->unread)
 			apply(self,
@@ -351,6 +354,37 @@ TEST_F(node, without_control_the_role_is_unknown_and_a_full_counter_is_not_healt
 	EXPECT_HEALTH(UNKNOWN);
 }
 
+TEST_F(node, surge_of_waiting_explains_a_small_loss_even_once_the_counter_is_full)
+{
+	carry(self, 80, 80);
+	use_infiniband(self, false);
+	carry(self, 65, 65);
+	self->rates[WAITS] = 50000000;
+	pass(self, 2);
+	EXPECT_FIRST(CONGESTION_SPREADING, UNKNOWN);
+
+	carry(self, 70, 70);
+	pass(self, 200);
+	EXPECT_EQ(0, count_events(self, EVENT_FINDING_CLEAR));
+}
+
+TEST_F(node, cable_stays_the_cause_of_loss_once_its_error_counter_is_full)
+{
+	use_infiniband(self, true);
+	self->rates[DAMAGED] = 3000;
+	self->rates[GAPS] = 1000;
+	pass(self, 200);
+	EXPECT_FIRST(BAD_LINK, CULPRIT);
+	EXPECT_TRUE(first(self)->drain);
+
+	self->rates[GAPS] = 0;
+	pass(self, 20);
+	EXPECT_HEALTH(UNKNOWN);
+	self->rates[GAPS] = 1000;
+	pass(self, 20);
+	EXPECT_FIRST(PACKET_LOSS, VICTIM);
+}
+
 TEST_F(node, half_of_another_rail_is_an_unfair_share)
 {
 	self->has_twin = true;
@@ -388,6 +422,21 @@ TEST_F(node, pauses_tell_a_slow_receiver_from_a_storm)
 	pass(self, 100);
 	EXPECT_FIRST(PAUSE_STORM, VICTIM);
 	EXPECT_FALSE(first(self)->drain);
+}
+
+TEST_F(node, slow_receiver_drains_for_stalls_that_waver_and_never_for_pauses_alone)
+{
+	carry(self, 30, 30);
+	self->rates[PAUSING_US] = 200000;
+	pass(self, 100);
+	EXPECT_FIRST(SLOW_RECEIVER, CULPRIT);
+	EXPECT_FALSE(first(self)->drain);
+
+	for (int i = 0; i < 14; i++) {
+		self->values[STALL_PERCENT] = i % 2 ? 24 : 33;
+		pass(self, 5);
+	}
+	EXPECT_TRUE(first(self)->drain);
 }
 
 TEST_F(node, full_slot_is_no_reason_to_drain)

@@ -94,6 +94,40 @@ TEST(hog_is_named_and_its_victim_never_is)
 	EXPECT_EQ(ONLY(JOB_2), node->ever_suspected);
 }
 
+TEST(victim_that_recovers_a_little_is_still_one)
+{
+	crowd(BY_PSNS, 330e3);
+	set_traffic(node, JOB_1, PACKETS, 390e3, 256);
+	run(node, 20);
+	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
+}
+
+TEST(destination_of_an_incast_is_no_hog)
+{
+	boot(node, BY_PSNS);
+	set_traffic(node, JOB_1, PACKETS, 500e3, 256);
+	run(node, 10);
+	set_traffic(node, JOB_1, PACKETS, 50e3, 256);
+	set_traffic(node, JOB_2, WRITES, FULL_PACKETS, 4096);
+	node->rates[JOB_2][MARKS] = FULL_PACKETS / 20;
+	run(node, 10);
+	EXPECT_FINDING(INCAST, NOBODY, ONLY(JOB_1) | ONLY(JOB_2));
+}
+
+TEST(hog_on_a_port_without_owners_shows_in_its_writes_and_the_probe)
+{
+	boot(node, ON_BNXT_RE);
+	node->probe_ns = 2000;
+	set_traffic(node, JOB_1, WRITES, 500e3, 256);
+	run(node, 10);
+	set_traffic(node, JOB_1, WRITES, 300e3, 256);
+	set_traffic(node, JOB_2, PACKETS, FULL_PACKETS, 4096);
+	node->rates[JOB_2][WRITES] = 100e3;
+	node->probe_ns *= 6;
+	run(node, 6);
+	EXPECT_FINDING(BANDWIDTH_HOG, NOBODY, NOBODY);
+}
+
 TEST(full_link_that_slows_nobody_is_healthy)
 {
 	crowd(BY_BINDING, 490e3);
@@ -217,6 +251,34 @@ TEST(probe_names_the_writer_at_once_on_soft_roce_and_clears)
 	EXPECT_CLEARED();
 }
 
+TEST(episode_outlasts_a_lapse_in_either_job_s_rate)
+{
+	boot(node, BY_PACKET_HOOKS);
+	node->probe_ns = 1;
+	write_burst(JOB_2);
+	node->probe_ns /= 4;
+	set_traffic(node, JOB_1, ATOMICS, 380e3, 64);
+	run(node, 1);
+	set_traffic(node, JOB_1, ATOMICS, 100e3, 64);
+	run(node, 5);
+	set_traffic(node, JOB_2, WRITES, 50e3, 64);
+	run(node, 2);
+	set_traffic(node, JOB_2, WRITES, 600e3, 64);
+	run(node, 20);
+	EXPECT_FINDING(ATOMIC_INTERFERENCE, ONLY(JOB_2), ONLY(JOB_1));
+	EXPECT_EQ(1, node->model.diagnosis.last_id);
+}
+
+TEST(job_that_is_left_with_a_few_atomics_is_still_a_victim)
+{
+	boot(node, BY_PACKET_HOOKS);
+	node->probe_ns = 1;
+	write_burst(JOB_2);
+	set_traffic(node, JOB_1, ATOMICS, 3, 64);
+	run(node, 20);
+	EXPECT_FINDING(ATOMIC_INTERFERENCE, ONLY(JOB_2), ONLY(JOB_1));
+}
+
 TEST(job_that_alternates_atomics_and_writes_is_healthy)
 {
 	boot(node, BY_BINDING);
@@ -226,16 +288,33 @@ TEST(job_that_alternates_atomics_and_writes_is_healthy)
 	EXPECT_NOTHING();
 }
 
+static void connect_locally(int job, uint32_t first)
+{
+	connect_qp(node, job, first, first + 1);
+	connect_qp(node, job, first + 1, first);
+}
+
 TEST(owner_of_looped_connections_is_named)
 {
 	boot(node, BY_PSNS);
 	connect_qp(node, JOB_1, 50, 50);
-	connect_qp(node, JOB_2, 60, 61);
-	connect_qp(node, JOB_2, 61, 60);
+	connect_locally(JOB_2, 60);
 	node->looped_packets = 1e6;
 	node->looped_size = 4096;
-	run(node, 3);
+	run(node, 2);
 	EXPECT_FINDING(LOOPBACK, ONLY(JOB_2), NOBODY);
+}
+
+/* Job 1's local connection is idle, and job 2's carries this many packets a second. */
+static void loop_by_psns(uint32_t packets, uint32_t seconds)
+{
+	connect_qp(node, JOB_1, 50, 51);
+	connect_qp(node, JOB_2, 60, 61);
+	for (uint32_t second = 0; second < seconds; second++) {
+		emit(node, (struct record){ RECORD_PSN, .psn = { 50, 51, { 7, 7 } } });
+		emit(node, (struct record){ RECORD_PSN, .psn = { 60, 61, { second * packets } } });
+		run(node, 1);
+	}
 }
 
 TEST(infiniband_loopback_shows_in_the_psns_of_qps_to_the_port_s_own_lid)
@@ -244,13 +323,80 @@ TEST(infiniband_loopback_shows_in_the_psns_of_qps_to_the_port_s_own_lid)
 	emit(node, (struct record){ RECORD_PORT_STATE,
 				    .state = { "ACTIVE", "InfiniBand", .rate_bps = LINK_BPS,
 					       .lid = OWN_LID } });
-	connect_qp(node, JOB_1, 50, 51);
-	connect_qp(node, JOB_2, 60, 61);
-	for (uint32_t second = 0; second < 6; second++) {
-		emit(node, (struct record){ RECORD_PSN, .psn = { 50, 51, { 7, 7 } } });
-		emit(node, (struct record){ RECORD_PSN, .psn = { 60, 61, { second * 500000 } } });
-		run(node, 1);
-	}
+	loop_by_psns(500000, 2);
+	EXPECT_FINDING(LOOPBACK, ONLY(JOB_2), NOBODY);
+}
+
+TEST(roce_loopback_shows_in_the_psns_of_qps_to_the_port_s_own_gid)
+{
+	boot(node, BY_PSNS);
+	loop_by_psns(3000, 4);
+	EXPECT_FINDING(LOOPBACK, ONLY(JOB_2), NOBODY);
+}
+
+TEST(qps_that_name_each_other_at_another_address_are_no_loopback)
+{
+	boot(node, BY_PSNS);
+	emit(node, (struct record){ RECORD_PORT_STATE,
+				    .state = { "ACTIVE", "Ethernet", .gids = &(struct gid){ { 9 } },
+					       .gid_count = 1 } });
+	connect_qp(node, JOB_2, 61, 60);
+	loop_by_psns(500000, 10);
+	EXPECT_NOTHING();
+}
+
+TEST(local_trickle_beside_the_wire_s_traffic_is_healthy)
+{
+	boot(node, BY_PSNS);
+	set_traffic(node, JOB_1, WRITES, 1e6, 4096);
+	loop_by_psns(3000, 10);
+	EXPECT_NOTHING();
+}
+
+/* Job 1 exchanges 128 KiB messages, and keeps this share of them once job 2 has local QPs. */
+static void loop_on_bnxt_re(double kept, double requests)
+{
+	node->echo = 1;
+	boot(node, ON_BNXT_RE);
+	set_traffic(node, JOB_1, PACKETS, 2e6, 4096);
+	node->rates[JOB_1][WRITES] = 2e6 / 32;
+	run(node, 20);
+	connect_locally(JOB_2, 60);
+	set_traffic(node, JOB_1, PACKETS, 2e6 * kept, 4096);
+	node->rates[JOB_1][WRITES] = 2e6 * kept / 32;
+	node->rates[JOB_2][WRITES] = requests;
+	run(node, 3);
+}
+
+TEST(without_psns_loopback_shows_in_requests_that_displace_packets)
+{
+	loop_on_bnxt_re(0.6, 50e3);
+	run(node, 60);
+	EXPECT_FINDING(LOOPBACK, ONLY(JOB_2), NOBODY);
+	node->rates[JOB_2][WRITES] = 0;
+	run(node, 6);
+	EXPECT_CLEARED();
+}
+
+TEST(idle_local_connections_beside_a_job_that_slows_down_are_healthy)
+{
+	loop_on_bnxt_re(0.6, 0);
+	run(node, 30);
+	EXPECT_NOTHING();
+}
+
+TEST(port_with_only_local_connections_loops_whatever_it_counts)
+{
+	boot(node, ON_BNXT_RE);
+	for (int job = JOB_1; job <= JOB_2; job++)
+		change(node, RECORD_RELEASE, job,
+		       (struct resource_record){
+			       .facts = { .kind = RDMASCOPE_KIND_QP, .number = job + 1 } });
+	connect_locally(JOB_2, 60);
+	run(node, 20);
+	EXPECT_NOTHING();
+	set_traffic(node, JOB_2, PACKETS, 1e6, 4096);
+	run(node, 2);
 	EXPECT_FINDING(LOOPBACK, ONLY(JOB_2), NOBODY);
 }
 
@@ -291,6 +437,34 @@ TEST(idle_qps_cost_nothing)
 	EXPECT_NOTHING();
 }
 
+/* With no job's traffic known, job 2 adds 1,500 regions and the rate halves, each in so many steps. */
+static void add_regions_on_bnxt_re(int steps)
+{
+	node->echo = 1;
+	boot(node, ON_BNXT_RE);
+	set_traffic(node, JOB_1, PACKETS, 8e6, 128);
+	run(node, 20);
+	for (int step = 1; step <= steps; step++) {
+		for (int i = 0; i < 1500 / steps; i++)
+			add_region(node, JOB_2, MIB, false);
+		set_traffic(node, JOB_1, PACKETS, 8e6 - 4e6 * step / steps, 128);
+		run(node, 1);
+	}
+	run(node, 6);
+}
+
+TEST(holder_of_unknown_traffic_is_named_if_the_rate_fell_in_step_with_its_regions)
+{
+	add_regions_on_bnxt_re(3);
+	EXPECT_FINDING(NIC_CACHE_PRESSURE, ONLY(JOB_2), NOBODY);
+}
+
+TEST(holder_of_unknown_traffic_is_not_named_for_one_coincidence)
+{
+	add_regions_on_bnxt_re(1);
+	EXPECT_FINDING(NIC_CACHE_PRESSURE, NOBODY, NOBODY);
+}
+
 static void register_for(unsigned int seconds, unsigned int per_second, bool release)
 {
 	while (seconds--) {
@@ -311,6 +485,17 @@ TEST(churn_names_its_job)
 	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_2), ONLY(JOB_2));
 	run(node, 6);
 	EXPECT_CLEARED();
+}
+
+TEST(job_that_churns_from_its_start_is_found_as_soon)
+{
+	boot(node, BY_NOTHING);
+	start(node, JOB_3);
+	for (int second = 0; second < 3; second++) {
+		node->registered[JOB_3] += 400;
+		run(node, 1);
+	}
+	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_3), ONLY(JOB_3));
 }
 
 TEST(start_and_a_cache_that_levels_off_are_neither_churn_nor_leak)

@@ -11,6 +11,7 @@
 
 #define DEVICE 2
 #define OWN_LID 11
+#define OWN_GID 1      /* its first byte */
 #define FAR_QPN 900000 /* on another node */
 #define LINK_BPS UINT64_C(100000000000)
 #define FULL_PACKETS 2.9e6 /* of 4 KiB, on that link */
@@ -27,7 +28,7 @@ enum {
 	JOBS
 };
 
-/* All of it is incoming. */
+/* All of it is incoming, and `echo` times as much goes out. */
 enum flow {
 	BYTES,
 	PACKETS,
@@ -37,6 +38,7 @@ enum flow {
 	UNREADY,
 	NAKS,
 	REFUSED,
+	MARKS,
 	FLOWS
 };
 
@@ -44,7 +46,8 @@ enum attribution {
 	BY_BINDING,
 	BY_PSNS,
 	BY_PACKET_HOOKS,
-	BY_NOTHING
+	BY_NOTHING,
+	ON_BNXT_RE
 };
 
 /* In the order of their addresses. */
@@ -65,6 +68,8 @@ struct node {
 	double rates[JOBS][FLOWS];
 	uint64_t totals[JOBS][FLOWS], registered[JOBS];
 	bool running[JOBS];
+	double echo;
+	uint64_t echoed[FLOWS];
 	double looped_packets, looped_size;
 	uint64_t looped_totals[2];
 	uint64_t probe_ns; /* 0 with the probe off */
@@ -111,7 +116,7 @@ static void change(struct node *node, enum record_type type, int job, struct res
 static void connect_qp(struct node *node, int job, uint32_t number, uint32_t remote)
 {
 	static const uint64_t counted[TRAFFIC_COUNT];
-	struct qp_facts qp = { .remote_gid = { 1 },
+	struct qp_facts qp = { .remote_gid = { remote == FAR_QPN ? OWN_GID + 1 : OWN_GID },
 			       .remote_qpn = remote,
 			       .remote_lid = remote == FAR_QPN ? OWN_LID + 1 : OWN_LID,
 			       .type = IB_UVERBS_QPT_RC,
@@ -163,23 +168,28 @@ static void sample(struct node *node)
 	uint64_t sum[FLOWS] = {}, time_ns = node->now_ns;
 	bool hooks = node->attribution == BY_PACKET_HOOKS;
 
-	for (int job = 0; job < JOBS; job++)
-		for (int flow = 0; flow < FLOWS; flow++)
+	for (int job = 0; job < JOBS; job++) {
+		for (int flow = 0; flow < FLOWS; flow++) {
 			sum[flow] += node->totals[job][flow] += (uint64_t)node->rates[job][flow];
+			node->echoed[flow] += (uint64_t)(node->rates[job][flow] * node->echo);
+		}
+	}
 	node->looped_totals[0] += (uint64_t)node->looped_packets;
 	node->looped_totals[1] += (uint64_t)(node->looped_packets * node->looped_size);
 
 	struct reading mlx5[] = {
 		{ "port_rcv_data", (UINT64_C(1) << 33) + sum[BYTES] / 4, GROUP_PMA, 0, time_ns },
 		{ "port_rcv_packets", (UINT64_C(1) << 33) + sum[PACKETS], GROUP_PMA, 0, time_ns },
-		{ "port_xmit_data", 0, GROUP_PMA, 0, time_ns },
-		{ "port_xmit_packets", 0, GROUP_PMA, 0, time_ns },
+		{ "port_xmit_data", node->echoed[BYTES] / 4, GROUP_PMA, 0, time_ns },
+		{ "port_xmit_packets", node->echoed[PACKETS], GROUP_PMA, 0, time_ns },
 		{ "rx_write_requests", sum[WRITES], GROUP_HARDWARE, 0, time_ns },
 		{ "rx_read_requests", sum[READS], GROUP_HARDWARE, 0, time_ns },
 		{ "rx_atomic_requests", sum[ATOMICS], GROUP_HARDWARE, 0, time_ns },
 		{ "out_of_buffer", sum[UNREADY], GROUP_HARDWARE, 0, time_ns },
 		{ "rnr_nak_retry_err", sum[NAKS], GROUP_HARDWARE, 0, time_ns },
 		{ "resp_remote_access_errors", sum[REFUSED], GROUP_HARDWARE, 0, time_ns },
+		{ "np_ecn_marked_roce_packets", sum[MARKS], GROUP_HARDWARE, 0, time_ns },
+		{ "np_cnp_sent", sum[MARKS], GROUP_HARDWARE, 0, time_ns },
 		{ "vport_loopback_packets", node->looped_totals[0], GROUP_ETHTOOL, 0, time_ns },
 		{ "vport_loopback_bytes", node->looped_totals[1], GROUP_ETHTOOL, 0, time_ns },
 	};
@@ -189,12 +199,22 @@ static void sample(struct node *node)
 		{ "rx_writes", sum[WRITES], GROUP_PACKETS, 0, time_ns },
 		{ "rx_atomics", sum[ATOMICS], GROUP_PACKETS, 0, time_ns },
 	};
+	struct reading bnxt_re[] = {
+		{ "rx_bytes", sum[BYTES], GROUP_HARDWARE, 0, time_ns },
+		{ "rx_pkts", sum[PACKETS], GROUP_HARDWARE, 0, time_ns },
+		{ "rx_write_req", sum[WRITES], GROUP_HARDWARE, 0, time_ns },
+		{ "rx_read_req", sum[READS], GROUP_HARDWARE, 0, time_ns },
+		{ "tx_pkts", node->echoed[PACKETS], GROUP_HARDWARE, 0, time_ns },
+		{ "tx_write_req", node->echoed[WRITES], GROUP_HARDWARE, 0, time_ns },
+	};
+	struct sample_record taken = { SOURCE_MODULE, .interval_ns = NS_PER_SEC, .readings = mlx5,
+				       .count = ARRAY_SIZE(mlx5) };
 
-	emit(node,
-	     (struct record){ RECORD_SAMPLE,
-			      .sample = { SOURCE_MODULE, .interval_ns = NS_PER_SEC,
-					  .readings = hooks ? rxe : mlx5,
-					  .count = hooks ? ARRAY_SIZE(rxe) : ARRAY_SIZE(mlx5) } });
+	if (hooks || node->attribution == ON_BNXT_RE) {
+		taken.readings = hooks ? rxe : bnxt_re;
+		taken.count = hooks ? ARRAY_SIZE(rxe) : ARRAY_SIZE(bnxt_re);
+	}
+	emit(node, (struct record){ RECORD_SAMPLE, .sample = taken });
 }
 
 static void claim(struct node *node, int job)
@@ -306,14 +326,18 @@ static void boot(struct node *node, enum attribution attribution)
 	node->now_ns = 1000 * NS_PER_SEC;
 	emit(node, (struct record){ RECORD_MODULE, .module = { true, .hooks = hooks,
 							       .hook_count = ARRAY_SIZE(hooks) } });
-	emit(node, (struct record){ RECORD_DEVICE,
-				    .identity = { "hca", .function = NIC_ADDRESS,
-						  .driver_id = attribution == BY_PACKET_HOOKS ?
-								       RDMA_DRIVER_RXE :
-								       RDMA_DRIVER_MLX5,
-						  .first_port = 1, .last_port = 1 } });
-	emit(node, (struct record){ RECORD_PORT_STATE,
-				    .state = { "ACTIVE", "Ethernet", .rate_bps = LINK_BPS } });
+	emit(node,
+	     (struct record){
+		     RECORD_DEVICE,
+		     .identity = { "hca", .function = NIC_ADDRESS,
+				   .driver_id = attribution == BY_PACKET_HOOKS ? RDMA_DRIVER_RXE :
+						attribution == ON_BNXT_RE ? RDMA_DRIVER_BNXT_RE :
+									    RDMA_DRIVER_MLX5,
+				   .first_port = 1, .last_port = 1 } });
+	emit(node,
+	     (struct record){ RECORD_PORT_STATE,
+			      .state = { "ACTIVE", "Ethernet", .rate_bps = LINK_BPS,
+					 .gids = &(struct gid){ { OWN_GID } }, .gid_count = 1 } });
 	emit(node, (struct record){ RECORD_TABLE_END });
 	emit(node, (struct record){ RECORD_LISTING_END });
 
