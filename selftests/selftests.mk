@@ -112,6 +112,19 @@ bench:
 	@selftests/lab/run --icount --memory 3072 --timeout 7200 \
 		env PYTHONPATH=selftests python3 -B selftests/bench/run.py $(ONLY)
 
+# An hour on the guest's clock, which passes over the time in which nothing runs.
+.PHONY: test-soak
+test-soak:
+	@scripts/install-deps build lab
+	+@$(MAKE) $(JOBS) all $(WORKLOADS) lab-kmod-6.12 lab-simnic-6.12 $(TOOLS)/version
+	@selftests/lab/run --icount --timeout 7200 \
+		env PYTHONPATH=selftests python3 -B selftests/bench/soak.py
+
+# On this machine's own adapters, or those that DEVICES names. It installs nothing.
+.PHONY: test-hardware
+test-hardware: all
+	@PYTHONPATH=selftests python3 -B selftests/hardware/compare.py $(DEVICES)
+
 # CAPTURES names a directory of copies of /sys from real machines, each as NAME/sys.
 .PHONY: test-captures
 test-captures: all $(TOOLS)/version

@@ -1,17 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What each view costs through the socket, the CLI and netlink."""
 
-import re
 import socket
 import struct
 import subprocess
 import time
 
-import yaml
-
 from bench.measure import cost_of, cost_of_command, peak_rss_kb, report
 from bench.ports import Node
 from lib.daemon import Connection, Daemon
+from lib.genl import command_id, family_id
 from lib.guest import Verbs, add_rxe, load_module, slurm_cgroup
 from lib.harness import ROOT, becomes, defer, run, spawn
 from lib.simnic import Nic, hold, load_simnic
@@ -38,14 +36,11 @@ def report_command(daemon: Daemon, *command: str) -> None:
 
 def report_dump(operation: str) -> None:
     """The kernel's share, with a reader that parses nothing."""
-    spec = yaml.load((ROOT / "include/rdmascope.yaml").read_text(), yaml.CSafeLoader)
-    command = 1 + [entry["name"] for entry in spec["operations"]["list"]].index(operation)
-    family = re.findall(r"ID: (\w+)", run("genl", "ctrl", "get", "name", "rdmascope"))[0]
-
+    request = struct.pack("IHHIIBBH", 20, family_id(), NLM_F_REQUEST_DUMP, 1, 0,
+                          command_id(operation), 1, 0)
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, NETLINK_GENERIC) as client:
         start = time.thread_time_ns()
-        client.send(struct.pack("IHHIIBBH", 20, int(family, 0), NLM_F_REQUEST_DUMP, 1, 0,
-                                command, 1, 0))
+        client.send(request)
         while client.recv(32768)[-20:-14] != struct.pack("IH", 20, NLMSG_DONE):
             pass
         report(f"  netlink {operation}", time.thread_time_ns() - start)
@@ -93,12 +88,14 @@ def listing(count: int) -> None:
 
     print(f"{count} regions")
     if count <= RDMA_REGIONS_MAX:
-        report("  rdma -j resource show mr", cost_of_command("rdma", "-j", "resource", "show", "mr"))
+        report("  rdma -j resource show mr",
+               cost_of_command("rdma", "-j", "resource", "show", "mr"))
     for command in (["mrs", "--json"], ["mrs"], ["jobs"]):
         report_command(daemon, *command)
     report_dump("resource-get")
     if count == RDMA_REGIONS_MAX:
-        report("  longest wait for /v1/why during a listing", longest_wait_during(daemon, "/v1/mrs"))
+        report("  longest wait for /v1/why during a listing",
+               longest_wait_during(daemon, "/v1/mrs"))
     report("  peak RSS", peak_rss_kb(daemon.process.pid), "KiB")
     report("  its growth for each region, remembered events included",
            (peak_rss_kb(daemon.process.pid) - empty_kb) * 1024 / count, "bytes")

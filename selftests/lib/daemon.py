@@ -20,35 +20,9 @@ class Connection(http.client.HTTPConnection):
         self.sock.connect(str(path))
 
 
-class Daemon:
-    PROGRAM = BUILD / "rdmascoped"
-
-    def __init__(self, *arguments: object, **options: Any) -> None:
-        directory = scratch()
-        directory.chmod(0o777)
-        self.socket = directory / "api.sock"
-        self.log_file = directory / "log"
-        with self.log_file.open("w") as log:
-            self.process = spawn(self.PROGRAM, "--config", "/dev/null", "--socket",
-                                 self.socket, "--state-dir", directory, *arguments,
-                                 **{"stderr": log, **options})
-        defer(self.stop)
-        wait_for(lambda: self.process.poll() is not None or self.listening())
-        assert self.process.poll() is None, self.log()
-        self.get("status")
-
-    def listening(self) -> bool:
-        with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(str(self.socket)) == 0
-
-    def stop(self) -> None:
-        """Every test ends in a clean shutdown, unless it has killed the daemon itself."""
-        self.process.send_signal(signal.SIGCONT)
-        self.process.terminate()
-        assert self.process.wait(PATIENCE_S) in (0, -signal.SIGKILL), self.log()
-
-    def log(self) -> str:
-        return self.log_file.read_text()
+class Client:
+    def __init__(self, path: Path) -> None:
+        self.socket = path
 
     def request(self, path: str, method: str = "GET") -> tuple[int, str]:
         connection = Connection(self.socket)
@@ -107,6 +81,37 @@ class Daemon:
         port: Json = wait_for(lambda: self.port(device, number),
                               lambda seen: seen["samples"] >= wanted)
         return port
+
+
+class Daemon(Client):
+    PROGRAM = BUILD / "rdmascoped"
+
+    def __init__(self, *arguments: object, **options: Any) -> None:
+        directory = scratch()
+        directory.chmod(0o777)
+        super().__init__(directory / "api.sock")
+        self.log_file = directory / "log"
+        with self.log_file.open("w") as log:
+            self.process = spawn(self.PROGRAM, "--config", "/dev/null", "--socket",
+                                 self.socket, "--state-dir", directory, *arguments,
+                                 **{"stderr": log, **options})
+        defer(self.stop)
+        wait_for(lambda: self.process.poll() is not None or self.listening())
+        assert self.process.poll() is None, self.log()
+        self.get("status")
+
+    def listening(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as probe:
+            return probe.connect_ex(str(self.socket)) == 0
+
+    def stop(self) -> None:
+        """Every test ends in a clean shutdown, unless it has killed the daemon itself."""
+        self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
+        assert self.process.wait(PATIENCE_S) in (0, -signal.SIGKILL), self.log()
+
+    def log(self) -> str:
+        return self.log_file.read_text()
 
 
 def totals(row: Json, *names: str) -> tuple[int, ...]:

@@ -2,7 +2,6 @@
 # kernel: 6.12
 """Every driver's counters are right, through the module and without it, whatever else happens."""
 
-import re
 import time
 from pathlib import Path
 from typing import Callable
@@ -10,6 +9,7 @@ from typing import Callable
 from lib.daemon import Daemon, totals
 from lib.guest import load_module, slurm_cgroup, toggle_module, ynl
 from lib.harness import becomes, equal, main, pick, run, wait_for
+from lib.perfquery import NAMES as PERFQUERY_NAMES, perfquery
 from lib.simnic import Nic, hold, load_simnic, quick_daemon
 
 WRAP = 1 << 32
@@ -191,27 +191,7 @@ def test_mads_decode_as_perfquery_does() -> None:
     port = quick_daemon().port("hca")
     equal(port["sampling"]["source"], "module")
 
-    printed = dict(re.findall(r"^(\w+):\.+(\d+)$", run("perfquery", "-C", "hca") +
-                              run("perfquery", "-C", "hca", "-x"), re.MULTILINE))
-    theirs = {
-        "SymbolErrorCounter": "symbol_error", "LinkErrorRecoveryCounter": "link_error_recovery",
-        "LinkDownedCounter": "link_downed", "PortRcvErrors": "port_rcv_errors",
-        "PortRcvRemotePhysicalErrors": "port_rcv_remote_physical_errors",
-        "PortRcvSwitchRelayErrors": "port_rcv_switch_relay_errors",
-        "PortXmitDiscards": "port_xmit_discards", "VL15Dropped": "VL15_dropped",
-        "PortXmitConstraintErrors": "port_xmit_constraint_errors",
-        "PortRcvConstraintErrors": "port_rcv_constraint_errors",
-        "LocalLinkIntegrityErrors": "local_link_integrity_errors",
-        "ExcessiveBufferOverrunErrors": "excessive_buffer_overrun_errors",
-        "PortXmitWait": "port_xmit_wait", "PortXmitData": "port_xmit_data",
-        "PortRcvData": "port_rcv_data", "PortXmitPkts": "port_xmit_packets",
-        "PortRcvPkts": "port_rcv_packets", "PortUnicastXmitPkts": "unicast_xmit_packets",
-        "PortUnicastRcvPkts": "unicast_rcv_packets",
-        "PortMulticastXmitPkts": "multicast_xmit_packets",
-        "PortMulticastRcvPkts": "multicast_rcv_packets",
-    }
-    equal({name: port["raw"][name] for name in theirs.values()},
-          {name: int(printed[field]) for field, name in theirs.items()})
+    equal({name: port["raw"][name] for name in PERFQUERY_NAMES.values()}, perfquery("hca"))
 
 
 @with_and_without_the_module
