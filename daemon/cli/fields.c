@@ -4,7 +4,6 @@
 #include <pwd.h>
 #include <stdarg.h>
 #include <string.h>
-#include <time.h>
 
 json_object *field(json_object *object, const char *key)
 {
@@ -29,6 +28,15 @@ bool flag_of(json_object *object, const char *key)
 size_t length_of(json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+json_object *members_of(json_object *object, const char *key)
+{
+	static json_object *none;
+
+	none = none ?: must(json_object_new_object());
+	return json_object_is_type(field(object, key), json_type_object) ? field(object, key) :
+									   none;
 }
 
 const char *as_text(const char *template, ...)
@@ -79,20 +87,6 @@ const char *as_duration(json_object *value, double seconds_per_unit)
 	if (seconds > 0 && seconds < 1)
 		return scaled(value, seconds_per_unit * NS_PER_SEC, 1000, short_units);
 	return scaled(value, seconds_per_unit, 60, long_units);
-}
-
-const char *as_local_time(json_object *value)
-{
-	struct tm parts = {};
-	const char *fraction =
-		value ? strptime(json_object_get_string(value), "%FT%T", &parts) : NULL;
-	time_t seconds = timegm(&parts);
-	char text[32];
-
-	if (!fraction)
-		return UNKNOWN;
-	strftime(text, sizeof(text), "%T", localtime_r(&seconds, &parts));
-	return as_text("%s%.4s", text, fraction);
 }
 
 const char *as_user(json_object *uid)
@@ -162,31 +156,51 @@ static bool counts_bytes(const char *name)
 	return strstr(name, "_bytes");
 }
 
-const char *counter_rate(json_object *row, const char *name)
+const char *as_counter_rate(json_object *rate, const char *name)
 {
-	json_object *rate = field(field(field(row, "counters"), name), "rate");
-
 	/* Microseconds a second are a share of the time. */
 	if (rate && strstr(name, "_pause_us"))
 		return as_text("%.1f%%", json_object_get_double(rate) / 1e4);
 	return counts_bytes(name) ? as_bit_rate(rate, CHAR_BIT) : as_rate(rate);
 }
 
+json_object *counter_of(json_object *row, const char *name)
+{
+	return field(field(row, "counters"), name);
+}
+
+const char *counter_rate(json_object *row, const char *name)
+{
+	return as_counter_rate(field(counter_of(row, name), "rate"), name);
+}
+
+const char *counter_peak(json_object *row, const char *name)
+{
+	return as_counter_rate(field(counter_of(row, name), "peak"), name);
+}
+
+static const char *counter_amount(json_object *row, const char *name, const char *key)
+{
+	json_object *counter = counter_of(row, name);
+
+	return counts_bytes(name) ? as_bytes(field(counter, key)) : text_of(counter, key);
+}
+
 const char *counter_total(json_object *row, const char *name)
 {
-	json_object *counter = field(field(row, "counters"), name);
+	return counter_amount(row, name, "total");
+}
 
-	return counts_bytes(name) ? as_bytes(field(counter, "total")) : text_of(counter, "total");
+const char *counter_growth(json_object *row, const char *name)
+{
+	return counter_amount(row, name, "growth");
 }
 
 const char *counter_notes(json_object *row)
 {
 	char notes[64] = "";
 
-	if (!json_object_is_type(field(row, "counters"), json_type_object))
-		return "";
-
-	json_object_object_foreach(field(row, "counters"), name, counter) {
+	json_object_object_foreach(members_of(row, "counters"), name, counter) {
 		const char *quality = text_of(counter, "quality");
 
 		(void)name;

@@ -16,6 +16,9 @@ uint64_t number_of(json_object *object, const char *key);
 bool flag_of(json_object *object, const char *key);
 size_t length_of(json_object *array);
 
+/* For json_object_object_foreach(): the field, or an empty object. */
+json_object *members_of(json_object *object, const char *key);
+
 #define for_each_row(row, array)                                                              \
 	for (size_t row##_index = 0; row##_index < length_of(array) &&                        \
 				     ((row) = json_object_array_get_idx(array, row##_index)); \
@@ -34,8 +37,13 @@ const char *as_error(json_object *object);
 const char *as_remote_port(json_object *object);
 const char *as_peer(json_object *qp);
 
-/* A counter's rate, or its total, in its own unit. */
+json_object *counter_of(json_object *row, const char *name);
+
+/* A counter's figures, in its own unit. Only history has a peak and growth. */
+const char *as_counter_rate(json_object *rate, const char *name);
 const char *counter_rate(json_object *row, const char *name);
+const char *counter_peak(json_object *row, const char *name);
+const char *counter_growth(json_object *row, const char *name);
 const char *counter_total(json_object *row, const char *name);
 
 /* The qualities other than "ok" among a row's counters, or "". */

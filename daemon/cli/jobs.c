@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "cli/table.h"
+#include "cli/growth.h"
+#include "cli/request.h"
 
 static double rate_of(json_object *job, const char *sent, const char *received)
 {
@@ -45,9 +46,7 @@ static void show_resources(json_object *jobs)
 		json_object *failure = field(registrations, "last_failure");
 		const char *quality = text_of(registrations, "quality");
 
-		/* The remainder of the traffic is no job, and holds nothing. */
-		if (field(job, "source") && !strcmp(text_of(job, "source"), "remainder") &&
-		    !number_of(job, "qps") && !number_of(registrations, "total"))
+		if (is_remainder(job))
 			continue;
 
 		ROW(table, text_of(job, "job"), as_user(field(job, "uid")),
@@ -117,20 +116,21 @@ static void show_peers(json_object *jobs)
 	for_each_row(job, jobs)
 		for_each_row(peer, field(job, "peers"))
 			ROW(table, as_remote_port(peer), text_of(peer, "qps"));
-	if (!scols_table_is_empty(table))
-		putchar('\n');
-	table_print(table);
+	table_print_apart(table);
 }
 
-static void show_counters(json_object *jobs)
+static void show_counters(json_object *jobs, bool over_time)
 {
-	struct libscols_table *table = TABLE("JOB", "COUNTER", ">TOTAL", ">RATE", "QUALITY");
+	struct libscols_table *table = TABLE("JOB", "COUNTER", over_time ? ">GROWTH" : ">TOTAL",
+					     over_time ? ">MEAN" : ">RATE", ">PEAK", "QUALITY");
 	json_object *job;
 
 	for_each_row(job, jobs) {
-		json_object_object_foreach(field(job, "counters"), name, counter)
-			ROW(table, text_of(job, "job"), name, counter_total(job, name),
-			    counter_rate(job, name), text_of(counter, "quality"));
+		json_object_object_foreach(members_of(job, "counters"), name, counter)
+			ROW(table, text_of(job, "job"), name,
+			    (over_time ? counter_growth : counter_total)(job, name),
+			    counter_rate(job, name), over_time ? counter_peak(job, name) : "",
+			    text_of(counter, "quality"));
 	}
 	if (table_print(table))
 		putchar('\n');
@@ -139,19 +139,59 @@ static void show_counters(json_object *jobs)
 static void show_jobs(const struct invocation *invocation, json_object *answer)
 {
 	json_object *jobs = field(answer, "jobs");
+	int64_t until_us = time_of(answer, "until");
 
 	if (length_of(jobs))
-		json_object_array_sort(jobs, by_activity);
-	(invocation->options[OPTION_COUNTERS] ? show_counters : show_traffic)(jobs);
-	show_resources(jobs);
+		json_object_array_sort(jobs, until_us ? by_growth : by_activity);
+
+	print_period(answer);
+	if (invocation->options[OPTION_COUNTERS])
+		show_counters(jobs, until_us);
+	else if (!until_us)
+		show_traffic(jobs);
+	else if (table_print(job_traffic_over_time(jobs, NULL)))
+		putchar('\n');
+
+	if (until_us)
+		table_print(job_resources_over_time(jobs, until_us));
+	else
+		show_resources(jobs);
 	if (invocation->options[OPTION_JOB])
 		show_peers(jobs);
 	explain_list(invocation, answer, "jobs");
 }
 
+static void run_jobs(const struct invocation *invocation)
+{
+	struct invocation listing = *invocation;
+	const char *job = invocation->operand;
+	OWNED json_object *summary = NULL;
+
+	if (job && !*job)
+		die(EXIT_USAGE, "the job's name is empty; is $SLURM_JOB_ID set?");
+	if (job && invocation->options[OPTION_JOB])
+		die(EXIT_USAGE, "name the job once, with --job or without");
+	if (!job || asks_for_the_past(invocation)) {
+		listing.options[OPTION_JOB] = job ?: invocation->options[OPTION_JOB];
+		request_run(&listing);
+		return;
+	}
+
+	summary = ASK(invocation, "summary", .job = as_job_name(job));
+	if (invocation->json)
+		puts(json_as_it_came(summary));
+	else
+		print_job_summary(summary, invocation->options[OPTION_COUNTERS]);
+}
+
 const struct command jobs_command = {
 	.name = "jobs",
 	.summary = "each job's traffic, queue pairs, peers and registrations",
-	.options = TAKES(JOB) | TAKES(LIMIT) | TAKES(COUNTERS),
+	.options = TAKES(JOB) | TAKES(LIMIT) | TAKES(COUNTERS) | TAKES_PERIOD,
 	.show = show_jobs,
+	.usage =
+		"Usage: rdmascope jobs [OPTION]... [JOB]\n"
+		"Show each job's traffic, queue pairs, peers and registrations.\n"
+		"With JOB, such as slurm:88213 or 88213, sum that job up from its start to its end.\n",
+	.execute = run_jobs,
 };

@@ -53,7 +53,9 @@ void report_congestion(json_object *port)
 
 	if (field(port, "dcqcn"))
 		report_dcqcn(field(port, "dcqcn"));
-	if (!strcasecmp(text_of(port, "link_layer"), "InfiniBand") && !field(port, "physical_port"))
+	/* History has neither the sampling nor the settings. */
+	if (!strcasecmp(text_of(port, "link_layer"), "InfiniBand") &&
+	    !field(port, "physical_port") && field(port, "sampling"))
 		report_congestion_control(field(port, "congestion_control"));
 }
 

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/moment.h"
+#include "cli/output.h"
 #include "export/json.h"
 #include "history/line.h"
 
@@ -15,76 +15,31 @@
 
 static volatile sig_atomic_t stop_wanted;
 
-static struct {
-	const char *path; /* NULL for stdout */
-	bool force;
-	FILE *file;	       /* NULL until the daemon has answered */
-	struct printbuf *rest; /* of a line that has not all come */
-	uint64_t gaps;
-} output;
+static struct output output;
+static struct printbuf *rest; /* of a line that has not all come */
+static uint64_t gaps;
 
 static uint64_t parse_duration_us(const char *text)
 {
-	static const struct {
-		const char *names;
-		double seconds;
-	} units[] = { { "|s|sec|", 1 },
-		      { "|ms|", 1e-3 },
-		      { "|m|min|", 60 },
-		      { "|h|", 3600 },
-		      { "|d|", 86400 } };
-	char *end;
-	double seconds = strtod(text, &end);
-	CLEANUP(freep) char *unit = format("|%s|", *end ? end + (*end == ' ') : "s");
+	struct span span = parse_span(text);
 
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
-		if (strstr(units[i].names, unit) && seconds * units[i].seconds >= 1e-3 &&
-		    seconds * units[i].seconds <= DURATION_MAX_S)
-			return (uint64_t)(seconds * units[i].seconds * 1e6);
+	if (span.rest && !*span.rest && !span.says_m && span.seconds >= 1e-3 &&
+	    span.seconds <= DURATION_MAX_S)
+		return (uint64_t)(span.seconds * US_PER_SEC);
 	die(EXIT_USAGE, "--duration must be like 90, 45s, 5m or 2h, and at most a year, not '%s'",
 	    text);
-}
-
-static _Noreturn void die_of_output(void)
-{
-	if (errno == EEXIST)
-		die(EXIT_FAILURE, "%s exists; choose another name, or --force", output.path);
-	die(EXIT_FAILURE, "cannot write %s: %s", output.path ?: "the output", strerror(errno));
-}
-
-/* Late, so that a refusal leaves no file and spares an old one. */
-static void open_output(void)
-{
-	struct stat status;
-	bool may_exist = output.force ||
-			 (output.path && !stat(output.path, &status) && !S_ISREG(status.st_mode));
-
-	/* It names every user's jobs. */
-	umask(umask(0) | S_IRWXO);
-	output.file = output.path ? fopen(output.path, may_exist ? "we" : "wxe") : stdout;
-	if (!output.file)
-		die_of_output();
-}
-
-static void put(const char *text, size_t size)
-{
-	if (fwrite(text, 1, size, output.file) != size || fflush(output.file))
-		die_of_output();
 }
 
 static void take_bytes(const char *data, size_t size)
 {
 	const char *last = memrchr(data, '\n', size);
 	size_t whole = last ? last + 1 - data : 0;
-	struct printbuf *rest = output.rest;
 
 	if (whole) {
-		if (!output.file)
-			open_output();
 		printbuf_memappend(rest, data, (int)whole);
 		for (const char *at = rest->buf; (at = strstr(at, "\"type\":\"gap\"")); at++)
-			output.gaps++;
-		put(rest->buf, printbuf_length(rest));
+			gaps++;
+		output_put(&output, rest->buf, printbuf_length(rest));
 		printbuf_reset(rest);
 	}
 	printbuf_memappend(rest, data + whole, (int)(size - whole));
@@ -122,26 +77,24 @@ static void run_record(const struct invocation *invocation)
 	const char *duration = invocation->options[OPTION_DURATION], *path = invocation->operand;
 	uint64_t duration_us = duration ? parse_duration_us(duration) : 0;
 
-	output.path = path && strcmp(path, "-") != 0 ? path : NULL;
-	output.force = invocation->options[OPTION_FORCE];
+	output = output_to(invocation, path);
 	if (!path && isatty(STDOUT_FILENO))
 		die(EXIT_USAGE, "name a file to record to, or - for the terminal");
 
-	output.rest = must(printbuf_new());
+	rest = must(printbuf_new());
 	stop_on_signals(duration_us);
 	request_raw(invocation, &reader);
-	printbuf_free(output.rest);
+	printbuf_free(rest);
 	if (!output.file)
 		die(EXIT_FAILURE, "stopped before the daemon at %s had answered",
 		    invocation->socket);
 
-	put(RECORDING_END, strlen(RECORDING_END));
-	if (output.path && fclose(output.file))
-		die_of_output();
-	if (output.gaps)
+	output_put(&output, RECORDING_END, strlen(RECORDING_END));
+	output_close(&output);
+	if (gaps)
 		fprintf(stderr,
 			"%s: the recording has %ju gap(s), where it was written too slowly\n",
-			program_invocation_short_name, (uintmax_t)output.gaps);
+			program_invocation_short_name, (uintmax_t)gaps);
 	if (!stop_wanted)
 		die(EXIT_FAILURE, "lost the daemon at %s; the recording is whole up to then",
 		    invocation->socket);

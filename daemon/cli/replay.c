@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/fields.h"
+#include "cli/request.h"
 #include "cli/verdict.h"
 #include "config.h"
 #include "export/view.h"
@@ -47,26 +47,12 @@ static json_object *ask_why(struct replay *replay)
 	return why;
 }
 
-/* The same finding in another list, where it may be some other's consequence. */
-static json_object *among(json_object *findings, json_object *wanted, bool or_folded)
-{
-	json_object *finding, *found = NULL;
-
-	for_each_row(finding, findings) {
-		if (number_of(finding, "id") == number_of(wanted, "id"))
-			return finding;
-		if (or_folded)
-			found = found ?: among(field(finding, "consequences"), wanted, false);
-	}
-	return found;
-}
-
 static bool has_any_beyond(json_object *findings, json_object *others)
 {
 	json_object *finding;
 
 	for_each_row(finding, findings)
-		if (!among(others, finding, true) ||
+		if (!finding_among(others, finding, true) ||
 		    has_any_beyond(field(finding, "consequences"), others))
 			return true;
 	return false;
@@ -87,12 +73,12 @@ static void print_changes(json_object *findings, json_object *before, double sec
 	json_object *finding;
 
 	for_each_row(finding, before)
-		if (!among(findings, finding, true))
+		if (!finding_among(findings, finding, true))
 			printf("At %.0f s, %s on %s clears.\n\n", seconds,
 			       text_of(finding, "cause"), as_place(finding));
 
 	for_each_row(finding, findings) {
-		json_object *earlier = among(before, finding, false);
+		json_object *earlier = finding_among(before, finding, false);
 
 		if (earlier && has_same_verdict(finding, earlier))
 			continue;
@@ -149,8 +135,7 @@ static void show_verdict(struct replay *replay)
 	json_object *why = ask_why(replay);
 
 	if (replay->invocation->json) {
-		const char *text = json_object_to_json_string_ext(
-			why, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+		const char *text = json_as_it_came(why);
 
 		/* The timeline goes in before the closing brace. */
 		printf("%.*s,\"timeline\":[%s]}\n", (int)strlen(text) - 1, text,
@@ -207,6 +192,9 @@ static void run_replay(const struct invocation *invocation)
 
 	if (!path)
 		die(EXIT_USAGE, "no recording given; try 'rdmascope replay FILE', or - for stdin");
+	if (asks_for_the_past(invocation))
+		die(EXIT_USAGE, "a recording's views are those at its end, so 'replay' takes no "
+				"--at, --since or --until");
 	shown.command = invocation->view;
 	if (shown.command)
 		query = query_of(&shown, &replay.model);

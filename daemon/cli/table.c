@@ -4,6 +4,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "cli/request.h"
+
 struct libscols_table *table_new(const char *const *headings)
 {
 	struct libscols_table *table = must(scols_new_table());
@@ -47,7 +49,14 @@ bool table_print(struct libscols_table *table)
 	return has_rows;
 }
 
-static bool matches(const char *name, const char *const *globs)
+bool table_print_apart(struct libscols_table *table)
+{
+	if (!scols_table_is_empty(table))
+		putchar('\n');
+	return table_print(table);
+}
+
+bool matches_any(const char *name, const char *const *globs)
 {
 	while (*globs && fnmatch(*globs, name, 0) != 0)
 		globs++;
@@ -56,36 +65,49 @@ static bool matches(const char *name, const char *const *globs)
 
 static void add_gauges(struct libscols_table *table, json_object *port, const char *const *globs)
 {
-	json_object_object_foreach(field(port, "gauges"), name, gauge)
-		if (matches(name, globs))
-			ROW(table, name, text_of(gauge, "value"), "", text_of(gauge, "quality"),
-			    "");
+	json_object_object_foreach(members_of(port, "gauges"), name, gauge)
+		if (matches_any(name, globs))
+			ROW(table, name, text_of(gauge, "value"), "",
+			    field(gauge, "peak") ? text_of(gauge, "peak") : "", "",
+			    text_of(gauge, "quality"), "");
+}
+
+const char *as_peak_time(json_object *counter, int64_t beside_us)
+{
+	int64_t time_us = time_of(counter, "peak_time");
+
+	return time_us && number_of(counter, "growth") ? as_clock(time_us, beside_us) : "";
 }
 
 void print_counters(json_object *port, const char *const *globs, bool hide_zeros)
 {
+	int64_t until_us = time_of(port, "until");
 	struct libscols_table *table =
-		TABLE("COUNTER", ">TOTAL", ">RATE", "QUALITY", "TO CLEAR IT");
+		TABLE("COUNTER", until_us ? ">GROWTH" : ">TOTAL", until_us ? ">MEAN" : ">RATE",
+		      ">PEAK", "AT", "QUALITY", "TO CLEAR IT");
 	size_t zeros = 0;
 	bool printed;
 
-	json_object_object_foreach(field(port, "counters"), name, counter) {
+	json_object_object_foreach(members_of(port, "counters"), name, counter) {
 		const char *quality = text_of(counter, "quality");
 
-		if (!matches(name, globs))
+		if (!matches_any(name, globs))
 			continue;
-		if (hide_zeros && !number_of(counter, "total") && !strcmp(quality, "ok"))
+		if (hide_zeros && !number_of(counter, until_us ? "growth" : "total") &&
+		    !strcmp(quality, "ok"))
 			zeros++;
 		else
-			ROW(table, name, counter_total(port, name), counter_rate(port, name),
-			    quality, field(counter, "clear") ? text_of(counter, "clear") : "");
+			ROW(table, name, (until_us ? counter_growth : counter_total)(port, name),
+			    counter_rate(port, name), until_us ? counter_peak(port, name) : "",
+			    as_peak_time(counter, until_us), quality,
+			    field(counter, "clear") ? text_of(counter, "clear") : "");
 	}
 	add_gauges(table, port, globs);
 
 	printed = table_print(table);
 	if (zeros)
-		printf("%s%zu%s counters are at zero.\n", printed ? "" : "All ", zeros,
-		       printed ? " more" : "");
+		printf("%s%zu%s counters %s.\n", printed ? "" : "All ", zeros,
+		       printed ? " more" : "", until_us ? "did not grow" : "are at zero");
 	else if (!printed)
 		puts("This port has no such counters.");
 }
@@ -94,9 +116,12 @@ void explain_list(const struct invocation *invocation, json_object *answer, cons
 {
 	size_t count = length_of(field(answer, invocation->command->name));
 	const char *device = invocation->options[OPTION_DEVICE];
-	const char *job = invocation->options[OPTION_JOB];
+	const char *job = as_job_name(invocation->options[OPTION_JOB]);
 
-	if (flag_of(answer, "truncated"))
+	if (flag_of(answer, "truncated") && asks_for_the_past(invocation))
+		printf("\nOnly the %zu busiest %s are shown; name one, or ask for a shorter time.\n",
+		       count, things);
+	else if (flag_of(answer, "truncated"))
 		printf("\nOnly the first %zu %s are shown; --limit 0 shows them all.\n", count,
 		       things);
 	else if (!count)

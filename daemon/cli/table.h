@@ -18,6 +18,12 @@ void table_add(struct libscols_table *table, const char *const *cells);
 
 /* Prints the table, unless it has no rows, and frees it. Returns whether it had any. */
 bool table_print(struct libscols_table *table);
+bool table_print_apart(struct libscols_table *table); /* after an empty line */
+
+bool matches_any(const char *name, const char *const *globs);
+
+/* When a counter's rate was highest in a range, or "" if it never grew. */
+const char *as_peak_time(json_object *counter, int64_t beside_us);
 
 /*
  * Prints a port's counters and gauges whose names match one of the globs, and how to clear a full

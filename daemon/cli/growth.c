@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/growth.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "cli/verdict.h"
+#include "cli/when.h"
+
+const struct sign_family sign_families[] = {
+	{ "Time paused", STRINGS("*_pause_us"), true },
+	{ "Congestion marks and notifications", STRINGS("*ecn_*", "cnp_*"), true },
+	{ "Losses and repeats",
+	  STRINGS("out_of_sequence", "sequence_naks", "implied_naks", "duplicate_requests",
+		  "ack_timeouts", "*retransmits", "retries_exceeded", "unresponsive_peers",
+		  "impaired_connections", "*_discards"),
+	  true },
+	{ "Receiver not ready", STRINGS("out_of_buffer", "rnr_*"), true },
+	{ "Link errors",
+	  STRINGS("*link_*", "*symbol_errors", "rx_errors", "rx_remote_errors", "*crc_errors",
+		  "buffer_overruns"),
+	  true },
+	{ "Access errors", STRINGS("*_access_errors", "*_constraint_errors"), true },
+	{ "Ticks spent waiting to send", STRINGS("tx_wait_ticks"), true },
+	{ "Time that PCIe stalled", STRINGS("pcie_*_percent"), true },
+	{ "PCIe and firmware errors",
+	  STRINGS("pcie_*_errors", "pcie_overflows", "pcie_*_stalls", "dma_*", "cq_overflows",
+		  "command_*"),
+	  true },
+	{ "Pause frames", STRINGS("*_pause_frames", "pause_storm_*"), true },
+	{ "Atomic operations", STRINGS("?x_atomics") },
+	{ "Loopback", STRINGS("loopback_bytes") },
+	{},
+};
+
+const char *host_name(void)
+{
+	static struct utsname system;
+
+	uname(&system);
+	return system.nodename;
+}
+
+uint64_t growth_of(json_object *row, const char *sent, const char *received)
+{
+	return number_of(counter_of(row, sent), "growth") +
+	       number_of(counter_of(row, received), "growth");
+}
+
+int by_growth(const void *first, const void *second)
+{
+	json_object *a = *(json_object *const *)first, *b = *(json_object *const *)second;
+	int order =
+		COMPARE(growth_of(b, "tx_bytes", "rx_bytes"), growth_of(a, "tx_bytes", "rx_bytes"));
+
+	order = order ?:
+			COMPARE(growth_of(b, "tx_packets", "rx_packets"),
+				growth_of(a, "tx_packets", "rx_packets"));
+	order = order ?: strverscmp(text_of(a, "job"), text_of(b, "job"));
+	order = order ?: strverscmp(text_of(a, "device"), text_of(b, "device"));
+	return order ?: COMPARE(number_of(a, "port"), number_of(b, "port"));
+}
+
+struct libscols_table *ports_over_time(json_object *ports)
+{
+	struct libscols_table *table = TABLE("PORT", "STATE", ">LINK", ">TX MEAN", ">TX PEAK",
+					     ">RX MEAN", ">RX PEAK", "NOTE");
+	json_object *port;
+
+	for_each_row(port, ports)
+		ROW(table, as_place(port), text_of(port, "state"),
+		    as_bit_rate(field(port, "rate_bps"), 1), counter_rate(port, "tx_bytes"),
+		    counter_peak(port, "tx_bytes"), counter_rate(port, "rx_bytes"),
+		    counter_peak(port, "rx_bytes"), counter_notes(port));
+	return table;
+}
+
+const struct sign_family *family_of(const char *counter)
+{
+	const struct sign_family *family = sign_families;
+
+	while (family->title && !matches_any(counter, family->globs))
+		family++;
+	return family;
+}
+
+struct libscols_table *signs_over_time(json_object *ports, int64_t until_us)
+{
+	struct libscols_table *table = TABLE("PORT", "COUNTER", ">GREW BY", ">PEAK", "AT");
+	json_object *port;
+
+	for_each_row(port, ports) {
+		json_object_object_foreach(members_of(port, "counters"), name, counter)
+			if (number_of(counter, "growth") && family_of(name)->is_trouble)
+				ROW(table, as_place(port), name, counter_growth(port, name),
+				    counter_peak(port, name), as_peak_time(counter, until_us));
+	}
+	return table;
+}
+
+/* Where bytes are not known, packets are the next best. */
+static const char *as_traffic(json_object *job, const char *way,
+			      const char *(*figure)(json_object *row, const char *name))
+{
+	char bytes[16], packets[16];
+
+	snprintf(bytes, sizeof(bytes), "%s_bytes", way);
+	snprintf(packets, sizeof(packets), "%s_packets", way);
+	if (counter_of(job, bytes) || !counter_of(job, packets))
+		return figure(job, bytes);
+	return as_text("%s pkt", figure(job, packets));
+}
+
+struct libscols_table *job_traffic_over_time(json_object *jobs, json_object *named_as)
+{
+	struct libscols_table *table = TABLE("JOB", "NAMED AS", ">SENT", ">PEAK", ">RECEIVED",
+					     ">PEAK", ">ATOMICS", "SOURCE", "NOTE");
+	json_object *job;
+
+	for_each_row(job, jobs) {
+		uint64_t atomics = growth_of(job, "tx_atomics", "rx_atomics");
+		const char *side = json_object_get_string(field(named_as, text_of(job, "job")));
+
+		if (field(job, "source") || side)
+			ROW(table, text_of(job, "job"), side ?: "",
+			    as_traffic(job, "tx", counter_growth),
+			    as_traffic(job, "tx", counter_peak),
+			    as_traffic(job, "rx", counter_growth),
+			    as_traffic(job, "rx", counter_peak),
+			    atomics ? as_text("%ju", (uintmax_t)atomics) : "",
+			    text_of(job, "source"), counter_notes(job));
+	}
+	return table;
+}
+
+struct libscols_table *job_resources_over_time(json_object *jobs, int64_t until_us)
+{
+	struct libscols_table *table = TABLE("JOB", "USER", "FROM", "TO", ">PEAK MRS", ">PEAK SIZE",
+					     ">REGS", ">FAILED", "GPUDIRECT");
+	json_object *job;
+
+	for_each_row(job, jobs) {
+		json_object *registrations = field(job, "registrations");
+
+		if (!is_remainder(job))
+			ROW(table, text_of(job, "job"), as_user(field(job, "uid")),
+			    as_clock(time_of(job, "since"), until_us),
+			    as_clock(time_of(job, "until"), until_us),
+			    text_of(registrations, "peak_live"),
+			    as_bytes(field(registrations, "peak_live_bytes")),
+			    text_of(registrations, "growth"),
+			    text_of(registrations, "failed_growth"),
+			    field(job, "gpudirect") ? text_of(job, "gpudirect") : "");
+	}
+	return table;
+}
+
+bool is_remainder(json_object *job)
+{
+	return !strcmp(text_of(job, "source"), "remainder") && !number_of(job, "qps") &&
+	       !number_of(field(job, "registrations"), "total");
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happened on this node, in order of time. */
+#include <string.h>
+
+#include "cli/incident.h"
+#include "cli/request.h"
+#include "cli/series.h"
+#include "cli/verdict.h"
+
+#define COLUMNS 80
+#define MARGIN 20
+
+static void print_timeline(json_object *history, bool brief)
+{
+	struct timeline timeline = timeline_of(history, brief);
+	int64_t previous_us = time_of(history, "since");
+
+	if (timeline.count)
+		putchar('\n');
+	for (size_t i = 0; i < timeline.count; i++) {
+		const struct entry *entry = &timeline.entries[i];
+
+		if (!share_a_day(entry->time_us, previous_us))
+			puts(as_time("-- %a %F --", entry->time_us));
+		print_in_margin(as_text("%s  %s", as_time("%T", entry->time_us), entry->label),
+				MARGIN, COLUMNS, entry->text);
+		previous_us = entry->time_us;
+	}
+	timeline_free(&timeline);
+}
+
+static void print_history(const struct invocation *invocation, json_object *history)
+{
+	struct period period = period_in(history);
+	json_object *events = field(history, "events");
+
+	printf("%s: %s, %s\n", as_stretch(period.since_us, period.until_us),
+	       as_count(length_of(field(history, "findings")), "finding"),
+	       as_count(length_of(field(history, "gaps")), "gap"));
+	print_picture(history);
+	print_timeline(history, !invocation->options[OPTION_LIMIT]);
+	if (flag_of(history, "truncated") && length_of(events))
+		printf("\nEvents before %s are left out; --until shows them.\n",
+		       as_clock(time_of(json_object_array_get_idx(events, 0), "time"),
+				period.until_us));
+}
+
+static void run_history(const struct invocation *invocation)
+{
+	const char *const *options = invocation->options;
+	struct period period = period_of(invocation);
+	OWNED json_object *status = NULL, *history = NULL;
+
+	if (invocation->operand)
+		die(EXIT_USAGE, "unexpected argument '%s'; a time goes after --at or --since",
+		    invocation->operand);
+
+	status = ASK(invocation, "status");
+	period = period_to_show(period, status);
+	history = ASK(invocation, "history", period, options[OPTION_DEVICE],
+		      as_job_name(options[OPTION_JOB]), options[OPTION_LIMIT] ?: EVENTS_MAX,
+		      PICTURE_COUNTERS, step_for(period, PICTURE_STEPS));
+	if (invocation->json)
+		puts(json_as_it_came(history));
+	else
+		print_history(invocation, history);
+}
+
+const struct command history_command = {
+	.name = "history",
+	.summary = "a timeline of findings, jobs, ports, traffic and gaps",
+	.options = TAKES_PERIOD | TAKES(DEVICE) | TAKES(JOB) | TAKES(LIMIT),
+	.usage = "Usage: rdmascope history [OPTION]...\n"
+		 "Show what happened in the last hour, or within ten minutes of --at.\n",
+	.execute = run_history,
+};
