@@ -7,6 +7,8 @@
 #define DEFAULT_CONFIG "/etc/rdmascope/rdmascoped.conf"
 #define LIST_SEPARATORS " \t,\"'"
 
+#define HISTORY_MB_MIN 8
+
 struct config {
 	uint64_t interval_ms; /* 0 lets the daemon choose */
 	uint64_t event_buffer_kb;
@@ -19,6 +21,8 @@ struct config {
 	uint64_t probe_keep_open;
 	uint64_t probe_service_level;
 	uint64_t probe_traffic_class;
+	uint64_t history_enabled;
+	uint64_t history_mb; /* 0 lets the daemon choose */
 	char *probe_peers;
 	char *exclude; /* globs, between spaces or commas */
 	char *socket;

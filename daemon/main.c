@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
+#include <unistd.h>
 
 #include "config.h"
 #include "export/http.h"
@@ -14,12 +15,14 @@
 #include "export/listener.h"
 #include "export/publish.h"
 #include "export/recorder.h"
+#include "history/store/history.h"
 #include "log.h"
 #include "loop.h"
 #include "source/binding.h"
 #include "source/nvml.h"
 #include "source/pci_snapshot.h"
 #include "source/source.h"
+#include "source/sysfs.h"
 
 /* Clients wait for the first readings, but not for a device that is stuck. */
 #define SETTLE_LIMIT_NS (2 * NS_PER_SEC)
@@ -130,6 +133,7 @@ static void configure(int argc, char **argv)
 static int on_tick(sd_event_source *timer, uint64_t time_us, void *data)
 {
 	sources_tick();
+	history_tick();
 	publish_stats(&model);
 	journal_catch_up(&model);
 	http_wake_streams();
@@ -140,6 +144,7 @@ static int on_tick(sd_event_source *timer, uint64_t time_us, void *data)
 static void become_ready(void)
 {
 	settle_by_ns = 0;
+	history_start(&model);
 	publish_stats(&model);
 	listeners_accept();
 	log_info("version " RDMASCOPE_VERSION " is ready%s",
@@ -154,6 +159,7 @@ static int on_activity(sd_event_source *source, void *data)
 
 	if (events_seen != model.events.next) {
 		events_seen = model.events.next;
+		history_take_events();
 		journal_catch_up(&model);
 		http_wake_streams();
 	}
@@ -162,6 +168,23 @@ static int on_activity(sd_event_source *source, void *data)
 	if (settle_by_ns && (sources_settled() || now_ns() > settle_by_ns))
 		become_ready();
 	return 0;
+}
+
+/*
+ * A thread that waits for a frozen file system cannot be killed, and keeps the process's
+ * descriptors open. Our successor needs the TCP port and the module's readings.
+ */
+static void close_sockets(void)
+{
+	CLEANUP(closedirp) DIR *descriptors = open_directory("/proc/self/fd");
+	const struct dirent *entry;
+	uint64_t fd;
+	int type;
+
+	while (descriptors && (entry = readdir(descriptors)))
+		if (parse_number(entry->d_name, STDERR_FILENO + 1, INT_MAX, &fd) &&
+		    !getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) }))
+			close((int)fd);
 }
 
 static void handle_signals(void)
@@ -181,6 +204,7 @@ static void handle_signals(void)
 int main(int argc, char **argv)
 {
 	static sd_event_source *tick;
+	bool saved;
 	int result;
 
 	if (!strcmp(argv[0], NVML_CHILD_NAME))
@@ -197,6 +221,7 @@ int main(int argc, char **argv)
 	listeners_open();
 	http_start(&model);
 
+	status_put_history = history_put_status;
 	settle_by_ns = now_ns() + SETTLE_LIMIT_NS;
 	sources_start(&model);
 	tick = loop_timer_new(on_tick, NULL);
@@ -210,8 +235,11 @@ int main(int argc, char **argv)
 
 	/* Workers are not waited for, since one may be stuck in a driver. */
 	sd_notify(false, "STOPPING=1");
+	saved = history_stop();
 	http_stop();
 	bindings_stop();
 	log_info("stopped");
+	if (!saved)
+		close_sockets();
 	return EXIT_SUCCESS;
 }

@@ -8,6 +8,7 @@
 #include "export/client.h"
 #include "export/trace.h"
 #include "export/view.h"
+#include "history/store/history.h"
 #include "loop.h"
 
 #define IDLE_TIMEOUT_S 60U
@@ -111,6 +112,47 @@ static enum MHD_Result take_argument(void *data, enum MHD_ValueKind kind, const 
 	return walk->mistake ? MHD_NO : MHD_YES;
 }
 
+static enum MHD_Result send_stream(struct stream *stream)
+{
+	return respond(stream->connection, MHD_HTTP_OK, stream->query->view->content_type,
+		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_stream,
+							 stream, free_stream));
+}
+
+static enum MHD_Result defer(struct stream *stream)
+{
+	struct MHD_Connection *connection = stream->connection;
+	unsigned int status;
+	char *refusal = stream->query->view->defer(stream->query, stream, &status);
+
+	if (refusal) {
+		query_free(stream->query);
+		free(stream);
+		return refuse(connection, status, refusal);
+	}
+	MHD_suspend_connection(connection);
+	return MHD_YES;
+}
+
+void http_answer_deferred(struct stream *stream, struct printbuf *text)
+{
+	struct MHD_Connection *connection = stream->connection;
+
+	stream->pending = text;
+	stream->progress = VIEW_DONE;
+	send_stream(stream);
+	http_resume(connection);
+}
+
+void http_refuse_deferred(struct stream *stream, unsigned int status, char *message)
+{
+	struct MHD_Connection *connection = stream->connection;
+
+	free_stream(stream);
+	refuse(connection, status, message);
+	http_resume(connection);
+}
+
 static enum MHD_Result answer(struct MHD_Connection *connection, const struct view *view,
 			      const struct client *client)
 {
@@ -136,10 +178,22 @@ static enum MHD_Result answer(struct MHD_Connection *connection, const struct vi
 	stream = NEW(struct stream);
 	stream->connection = connection;
 	stream->query = walk.query;
+	if (view->defer)
+		return defer(stream);
 	stream->pending = must(printbuf_new());
-	return respond(connection, MHD_HTTP_OK, view->content_type,
-		       MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_SIZE, read_stream,
-							 stream, free_stream));
+	return send_stream(stream);
+}
+
+static const struct view *view_for(struct MHD_Connection *connection, const char *path)
+{
+	static const char *const times[] = { "at", "since", "until" };
+	bool has_time = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		has_time |=
+			MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, times[i],
+						      strlen(times[i]), NULL, NULL) == MHD_YES;
+	return history_view(path, has_time) ?: view_find(path);
 }
 
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
@@ -149,7 +203,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 	const struct client *client =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
 			->socket_context;
-	const struct view *view = view_find(path);
+	const struct view *view = view_for(connection, path);
 	CLEANUP(freep) char *paths = NULL;
 
 	if (!client->remote && !strcmp(method, MHD_HTTP_METHOD_POST) && !strcmp(path, TRACE_PATH))
@@ -174,7 +228,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 
 	paths = view_paths();
 	return refuse(connection, MHD_HTTP_NOT_FOUND,
-		      format("no such path '%s'; the paths are %s", path, paths));
+		      format("no such path '%s'; the paths are %s, " HISTORY_PATHS, path, paths));
 }
 
 static void on_connection(void *data, struct MHD_Connection *connection, void **context,

@@ -18,6 +18,12 @@ enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int status, c
 /* Takes up a suspended connection again. */
 void http_resume(struct MHD_Connection *connection);
 
+/* One of these two ends a view's defer(), from a later turn of the loop. They consume the text. */
+struct printbuf;
+struct stream;
+void http_answer_deferred(struct stream *stream, struct printbuf *text);
+void http_refuse_deferred(struct stream *stream, unsigned int status, char *message);
+
 /* Lets the streams that are waiting look at the model again. */
 void http_wake_streams(void);
 

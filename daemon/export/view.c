@@ -18,6 +18,12 @@ static const struct {
 } parameters[] = {
 	{ "device", PARAMETER_DEVICE, offsetof(struct query, device), 0 },
 	{ "job", PARAMETER_JOB, offsetof(struct query, job), 0 },
+	{ "brief", PARAMETER_BRIEF, offsetof(struct query, brief), 1 },
+	{ "at", PARAMETER_AT, offsetof(struct query, at), 0 },
+	{ "since", PARAMETER_RANGE, offsetof(struct query, since), 0 },
+	{ "until", PARAMETER_RANGE, offsetof(struct query, until), 0 },
+	{ "counters", PARAMETER_SERIES, offsetof(struct query, counters), 0 },
+	{ "step", PARAMETER_SERIES, offsetof(struct query, step), 0 },
 	{ "limit", PARAMETER_LIMIT, offsetof(struct query, limit), UINT32_MAX },
 	{ "recent", PARAMETER_RECENT, offsetof(struct query, recent), EVENT_LOG_SIZE },
 	{ "follow", PARAMETER_FOLLOW, offsetof(struct query, follow), 1 },
@@ -54,8 +60,9 @@ struct query *query_new(const struct view *view, const struct model *model,
 
 void query_free(struct query *query)
 {
-	free(query->device);
-	free(query->job);
+	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++)
+		if (!parameters[i].max)
+			freep((char *)query + parameters[i].offset);
 	free(query->cursor.name);
 	free(query);
 }

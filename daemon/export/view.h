@@ -10,11 +10,15 @@
 #include "model/model.h"
 
 enum parameter {
+	PARAMETER_BRIEF = 1 << 14,
 	PARAMETER_DEVICE = 1 << 0,
 	PARAMETER_JOB = 1 << 1,
 	PARAMETER_LIMIT = 1 << 2,
 	PARAMETER_RECENT = 1 << 3,
 	PARAMETER_FOLLOW = 1 << 4,
+	PARAMETER_AT = 1 << 5,
+	PARAMETER_RANGE = 1 << 6,
+	PARAMETER_SERIES = 1 << 7,
 };
 
 struct query {
@@ -24,6 +28,8 @@ struct query {
 
 	char *device; /* NULL is any */
 	char *job;
+	char *at, *since, *until, *counters, *step; /* as given, for history */
+	uint64_t brief;
 	uint64_t limit;
 	uint64_t recent;
 	uint64_t follow;
@@ -45,6 +51,8 @@ enum progress {
 	VIEW_DONE,
 };
 
+struct stream;
+
 struct view {
 	const char *path;
 	const char *content_type;
@@ -59,6 +67,9 @@ struct view {
 	/* For a view that holds something for its client: NULL, or a malloc'd reason to refuse it. */
 	char *(*admit)(struct query *query);
 	void (*release)(const struct query *query);
+
+	/* For one that answers later, through http.h: NULL, or a malloc'd refusal and its status. */
+	char *(*defer)(const struct query *query, struct stream *stream, unsigned int *status);
 };
 
 #define JSON_TYPE "application/json"
@@ -106,6 +117,15 @@ void put_refusal(json_object *row, const struct model *model, const struct tenan
 
 /* The fields of a finding, which its events have too. */
 void put_finding(json_object *row, const struct finding *finding, const struct viewer *viewer);
+void put_parties(json_object *row, const struct finding *finding, const struct viewer *viewer);
+
+/* What history keeps of the live views. A job's row is NULL if the viewer sees none of it. */
+void put_port_identity(json_object *row, const struct device *device, const struct port *port);
+json_object *job_to_json(const struct query *query, const struct job *job);
+const char *gpudirect_name(const struct job_summary *summary);
+
+/* Set by the daemon. A replay has no history. */
+extern void (*status_put_history)(json_object *status, json_object *blind_spots);
 
 /* A callback that appends a sentence to a JSON array. */
 void add_text(void *array, const char *text);

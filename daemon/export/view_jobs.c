@@ -47,7 +47,7 @@ static void put_registrations(json_object *object, const struct model *model,
 		put_last_failure(json_put_object(object, "last_failure"), model, summary);
 }
 
-static const char *gpudirect_name(const struct job_summary *summary)
+const char *gpudirect_name(const struct job_summary *summary)
 {
 	if (summary->gpu_direct)
 		return summary->gpu_staging ? "mixed" : "direct";
@@ -88,6 +88,25 @@ static json_object *others_row(const struct query *query)
 	return summary.tenants ? summary_to_json(query->model, "others", NULL, &summary) : NULL;
 }
 
+json_object *job_to_json(const struct query *query, const struct job *job)
+{
+	struct job_summary summary = {};
+	json_object *row;
+
+	job_summarise(query->model, job, &query->viewer, true, &summary);
+	if (!summary.tenants)
+		return NULL;
+
+	row = summary_to_json(query->model, job->name, job->cgroup, &summary);
+	json_put_text(row, "pod_namespace", job->pod ? job->pod->namespace : NULL);
+	json_put_text(row, "pod_name", job->pod ? job->pod->name : NULL);
+	json_put(row, "trace", trace_to_json(query->model, job, &query->viewer));
+	put_peers(row, query, job);
+	if (!strcmp(job->name, JOB_UNATTRIBUTED))
+		put_candidates(json_put_array(row, "holders"), query);
+	return row;
+}
+
 static json_object *next_job(struct query *query)
 {
 	if (query->cursor.end)
@@ -95,24 +114,16 @@ static json_object *next_job(struct query *query)
 
 	for (struct job *job = job_after(query->model, query->cursor.name ?: ""); job;
 	     job = RB_NEXT(job_tree, NULL, job)) {
-		struct job_summary summary = {};
 		json_object *row;
 
 		if (query->job && strcmp(query->job, job->name) != 0)
 			continue;
-		job_summarise(query->model, job, &query->viewer, true, &summary);
-		if (!summary.tenants)
+		row = job_to_json(query, job);
+		if (!row)
 			continue;
 
 		free(query->cursor.name);
 		query->cursor.name = must(strdup(job->name));
-		row = summary_to_json(query->model, job->name, job->cgroup, &summary);
-		json_put(row, "trace", trace_to_json(query->model, job, &query->viewer));
-		json_put_text(row, "pod_namespace", job->pod ? job->pod->namespace : NULL);
-		json_put_text(row, "pod_name", job->pod ? job->pod->name : NULL);
-		put_peers(row, query, job);
-		if (!strcmp(job->name, JOB_UNATTRIBUTED))
-			put_candidates(json_put_array(row, "holders"), query);
 		return row;
 	}
 

@@ -48,15 +48,26 @@ static void put_sampling(json_object *sampling, const struct port *port)
 		json_put_time(sampling, "time", port->sampled_ns);
 }
 
-static void put_counters(json_object *row, const struct model *model, const struct place *place)
+/* Traffic, and what is rising or cannot be trusted. */
+static bool is_noteworthy(enum counter_id id, const struct figure *figure)
+{
+	return id == COUNTER_TX_BYTES || id == COUNTER_RX_BYTES || id == COUNTER_TX_PACKETS ||
+	       id == COUNTER_RX_PACKETS || figure->quality != RDMASCOPE_QUALITY_OK ||
+	       (figure->has_rate && figure->rate > 0);
+}
+
+static void put_counters(json_object *row, const struct query *query, const struct place *place)
 {
 	json_object *counters = json_put_object(row, "counters");
 	json_object *gauges = json_put_object(row, "gauges");
 
 	for (size_t id = 0; id < COUNTER_COUNT; id++) {
-		struct figure figure = counter_figure(&place->port->counters[id], model->now_ns);
+		struct figure figure =
+			counter_figure(&place->port->counters[id], query->model->now_ns);
 		CLEANUP(freep) char *command = NULL;
 
+		if (query->brief && !is_noteworthy(id, &figure))
+			continue;
 		json_put_figure(counter_info[id].is_gauge ? gauges : counters, id, &figure);
 		if (figure.quality == RDMASCOPE_QUALITY_SATURATED)
 			command = port_clear_command(place->device, place->port, id);
@@ -179,12 +190,8 @@ static void put_dcqcn(json_object *settings, const struct port *port)
 	}
 }
 
-static json_object *port_to_json(const struct query *query, const struct place *place)
+void put_port_identity(json_object *row, const struct device *device, const struct port *port)
 {
-	json_object *row = must(json_object_new_object());
-	const struct device *device = place->device;
-	const struct port *port = place->port;
-
 	json_put_text(row, "device", device->identity.name);
 	json_put_number(row, "port", port->number);
 	json_put_text(row, "driver", device_driver_name(device));
@@ -192,18 +199,29 @@ static json_object *port_to_json(const struct query *query, const struct place *
 	json_put_text(row, "link_layer", *port->state.link_layer ? port->state.link_layer : NULL);
 	json_put_text(row, "netdev", *port->state.netdev ? port->state.netdev : NULL);
 	json_put_known(row, "rate_bps", port->state.rate_bps);
+}
+
+static json_object *port_to_json(const struct query *query, const struct place *place)
+{
+	json_object *row = must(json_object_new_object());
+	const struct device *device = place->device;
+	const struct port *port = place->port;
+
+	put_port_identity(row, device, port);
 	put_role(row, query->model, place);
 	json_put_number(row, "samples", port->samples);
-	put_sampling(json_put_object(row, "sampling"), port);
-	put_counters(row, query->model, place);
+	put_counters(row, query, place);
+	if (port->number == main_port(&device->identity) &&
+	    (*device->identity.function || device->pcie.max_speed))
+		put_pcie(json_put_object(row, "pcie"), device);
+	if (query->brief)
+		return row;
 
+	put_sampling(json_put_object(row, "sampling"), port);
 	if (port->number == main_port(&device->identity) && !query->model->tree_only)
 		put_device_jobs(json_put_array(row, "jobs"), query, device);
 	if (device->identity.netns)
 		put_namespace(json_put_object(row, "namespace"), query->model, place);
-	if (port->number == main_port(&device->identity) &&
-	    (*device->identity.function || device->pcie.max_speed))
-		put_pcie(json_put_object(row, "pcie"), device);
 	if (port->congestion_known && model_has_module(query->model))
 		put_congestion_control(json_put_object(row, "congestion_control"), query, place);
 	if (port->dcqcn_count)
@@ -227,5 +245,6 @@ static json_object *next_port(struct query *query)
 }
 
 const struct view ports_view = {
-	"/v1/ports", JSON_TYPE, PARAMETER_DEVICE, produce_list, "ports", .next_row = next_port,
+	"/v1/ports",  JSON_TYPE, PARAMETER_DEVICE | PARAMETER_BRIEF,
+	produce_list, "ports",	 .next_row = next_port,
 };

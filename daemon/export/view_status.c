@@ -2,6 +2,8 @@
 /* /v1/status: what is being watched, how, and what is not. It names no job. */
 #include "export/view.h"
 
+void (*status_put_history)(json_object *status, json_object *blind_spots);
+
 static void put_hooks(json_object *hooks, const struct module_record *module)
 {
 	static const char *const states[] = {
@@ -50,6 +52,8 @@ static enum progress produce_status(struct query *query, struct printbuf *out)
 	json_put_number(status, "events_lost", model->events_lost);
 	json_put_number(status, "samples_lost", model->samples_lost);
 	model_blind_spots(model, add_text, json_put_array(status, "blind_spots"));
+	if (status_put_history)
+		status_put_history(status, json_object_object_get(status, "blind_spots"));
 
 	json_print(out, status);
 	print_text(out, "\n");

@@ -10,8 +10,7 @@ static void put_text_for(json_object *row, const char *key, const struct finding
 	json_put_text(row, key, worded);
 }
 
-static void put_parties(json_object *row, const struct finding *finding,
-			const struct viewer *viewer)
+void put_parties(json_object *row, const struct finding *finding, const struct viewer *viewer)
 {
 	static const char *const keys[SIDES][2] = { { "victims", "hidden_victims" },
 						    { "suspects", "hidden_suspects" } };

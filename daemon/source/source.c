@@ -3,6 +3,7 @@
 
 #include "config.h"
 #include "export/recorder.h"
+#include "history/store/history.h"
 #include "loop.h"
 #include "source/discovery.h"
 #include "source/gpus.h"
@@ -12,7 +13,11 @@
 #include "source/topology.h"
 #include "source/watch.h"
 
+/* Calibrations are read in far less, unless the state directory is blocked. */
+#define STATE_DIR_PATIENCE_NS (250 * NS_PER_MS)
+
 const struct model *source_model;
+static bool state_dir_is_late;
 static struct model *target;
 
 void source_emit(struct record *record)
@@ -20,16 +25,25 @@ void source_emit(struct record *record)
 	record->time_ns = record->time_ns ?: now_ns();
 	recorders_take(record);
 	model_apply(target, record);
-	if (record->type == RECORD_DEVICE)
+	if (record->type == RECORD_SAMPLE)
+		history_take_sample(record);
+	else if (record->type == RECORD_DEVICE)
 		topology_note_device(&record->identity);
 	else if (record->type == RECORD_TOPOLOGY)
 		gpus_note_topology();
+}
+
+static int on_patience_over(sd_event_source *timer, uint64_t time_us, void *data)
+{
+	state_dir_is_late = true;
+	return 0;
 }
 
 void sources_start(struct model *model)
 {
 	source_model = target = model;
 	processes_start();
+	loop_timer_set(loop_timer_new(on_patience_over, NULL), now_ns() + STATE_DIR_PATIENCE_NS);
 	topology_start();
 	probes_start();
 	if (!config.sysfs)
@@ -51,5 +65,6 @@ void sources_tick(void)
 bool sources_settled(void)
 {
 	return (module_attached() ? module_in_step() : discovery_done()) && watches_settled() &&
-	       topology_settled() && gpus_settled() && calibrations_settled();
+	       topology_settled() && gpus_settled() &&
+	       (calibrations_settled() || state_dir_is_late);
 }
