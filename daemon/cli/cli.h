@@ -48,7 +48,7 @@ struct command {
 	bool has_no_json;
 	unsigned int options;
 	bool is_stream; /* show() is called for each line of the answer, not once for all of it */
-	const char *text_path; /* of a view that is no JSON, and is printed as it is */
+	const char *text_path;	 /* of a view that is no JSON, and is printed as it is */
 	const char *table_limit; /* the rows in a table unless --limit says otherwise */
 	void (*show)(const struct invocation *invocation, json_object *answer);
 
@@ -60,11 +60,10 @@ struct command {
 	int (*run)(int argc, char **argv, const struct invocation *invocation);
 };
 
-extern const struct command why_command, check_command, status_command, ports_command, jobs_command,
-	mrs_command, qps_command, events_command, gpus_command, topo_command, trace_command,
-	atomics_command, probe_command, bench_command, record_command, replay_command;
-
-extern const struct command top_command, doctor_command;
+extern const struct command why_command, top_command, check_command, doctor_command, status_command,
+	ports_command, jobs_command, history_command, report_command, mrs_command, qps_command,
+	events_command, gpus_command, topo_command, trace_command, atomics_command, probe_command,
+	bench_command, record_command, replay_command, fleet_command;
 
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const all_commands[];

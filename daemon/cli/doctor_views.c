@@ -158,7 +158,7 @@ static void check_history(struct doctor *doctor)
 	} else if (!history || !strcmp(state, "off")) {
 		add_check(doctor, CHECK_NOTE, "history",
 			  "it is off, so the past cannot be asked about");
-		add_fix(doctor, FIX_SETTING("[history]"));
+		add_fix(doctor, FIX_SETTING("[history] enabled = 1"));
 	} else {
 		add_check(doctor, strcmp(state, "opening") ? CHECK_WARN : CHECK_NOTE, "history",
 			  "it is %s%s%s", state, field(history, "problem") ? ": " : "",

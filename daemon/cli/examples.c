@@ -17,6 +17,7 @@ static const struct {
 	{ "why", "The cause, the evidence and the next step", "rdmascope why" },
 	{ "why", "The suspected jobs, for a script",
 	  "rdmascope why --json | jq -r '.findings[].suspects[]'" },
+	{ "why", "What was it last night?", "rdmascope why --at 02:14" },
 
 	{ "top", "Another node, over a slow link", "ssh -t node7 rdmascope top --interval 5" },
 
@@ -28,6 +29,11 @@ static const struct {
 	{ "check", "Go by the first word: a victim can be critical, and is kept",
 	  "rdmascope check | grep '^DRAIN'" },
 
+	{ "fleet", "Which node is it, and which only suffer?",
+	  "rdmascope fleet --prometheus http://prometheus:9090" },
+	{ "fleet", "The job is gone: what was it last night?",
+	  "rdmascope fleet --prometheus http://prometheus:9090 --at 02:14" },
+
 	{ "status", "The hooks that could not be armed",
 	  "rdmascope status --json | jq '.hooks[] | select(.state == \"failed\")'" },
 
@@ -37,6 +43,13 @@ static const struct {
 
 	{ "jobs", "Every job, the busiest first", "rdmascope jobs" },
 	{ "jobs", "One job's counters and peers", "rdmascope jobs --job slurm:88213 --counters" },
+	{ "jobs", "What a job did, for its owner", "rdmascope jobs 88213" },
+
+	{ "history", "The last hour", "rdmascope history" },
+	{ "history", "Last night", "rdmascope history --since 'yesterday 22:00' --until 06:00" },
+
+	{ "report", "The latest incident", "rdmascope report incident.html" },
+	{ "report", "An earlier one", "rdmascope report --at 02:14 incident.html" },
 
 	{ "mrs", "What has this job pinned, and why was it refused?",
 	  "rdmascope mrs --job slurm:88213" },

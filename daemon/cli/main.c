@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/period.h"
 
 /* clang-format off */
 const struct command *const all_commands[] = {
@@ -15,6 +15,8 @@ const struct command *const all_commands[] = {
 	&status_command,
 	&ports_command,
 	&jobs_command,
+	&history_command,
+	&report_command,
 	&mrs_command,
 	&qps_command,
 	&events_command,
@@ -26,6 +28,7 @@ const struct command *const all_commands[] = {
 	&bench_command,
 	&record_command,
 	&replay_command,
+	&fleet_command,
 	NULL,
 };
 /* clang-format on */
@@ -153,6 +156,8 @@ static bool parse(int argc, char **argv, struct invocation *invocation)
 		option = option == 'h' ? OPTION_HELP : option - OPTION_BASE;
 		if (optarg && !*optarg)
 			die(EXIT_USAGE, "option '--%s' needs a value", options[option].name);
+		if (TAKES_PERIOD & 1U << option)
+			optarg = take_time_words(argc, argv);
 		given[option] = optarg ?: "";
 	}
 	if (optind < argc && !strcmp(argv[optind], "help"))

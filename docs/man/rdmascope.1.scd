@@ -47,17 +47,23 @@ These narrow a view. Each command below names those that it takes.
 *--limit* _N_
 	At most _N_ rows. 0 is all.
 
+*--at* _TIME_, *--since* _TIME_, *--until* _TIME_
+	A moment or a range of the past. _TIME_ is spelt as for *journalctl*(1):
+	02:14, "yesterday 23:50", "2027-01-03 02:14:05", -10m, "1h ago". A time of
+	day that is still ahead means last night.
+
 # COMMANDS
 
 ## why
 
 Why RDMA is slow here: the cause, whether this node is the culprit or a victim,
 the jobs that suffer and those that are suspected, the evidence, and the next
-step.
+step. It takes *--at*, *--since* and *--until*.
 
 ```
 rdmascope why
 rdmascope why --json | jq -r '.findings[].suspects[]'
+rdmascope why --at 02:14
 ```
 
 ## top
@@ -121,7 +127,8 @@ rdmascope status --json | jq '.hooks[] | select(.state == "failed")'
 
 ## ports
 
-Each port's state and traffic. It takes *--device*.
+Each port's state and traffic. It takes *--device*, *--at*, *--since* and
+*--until*.
 
 *--congestion*
 	Marks, pauses, waits, losses and congestion control.
@@ -141,10 +148,12 @@ rdmascope ports --device mlx5_0 --congestion
 rdmascope ports --dma
 ```
 
-## jobs
+## jobs [JOB]
 
 Each job's traffic, queue pairs, peers and registrations. A finished job stays
-for 15 minutes. It takes *--job* and *--limit*.
+for 15 minutes. It takes *--job*, *--limit*, *--at*, *--since* and *--until*.
+With _JOB_, a name or a Slurm id, it sums that job up from its start to its end,
+also long after.
 
 *--counters*
 	Every counter of each job, with its total and rate.
@@ -152,6 +161,32 @@ for 15 minutes. It takes *--job* and *--limit*.
 ```
 rdmascope jobs
 rdmascope jobs --job slurm:88213 --counters
+rdmascope jobs 88213
+```
+
+## history
+
+A picture of the traffic, and a timeline of findings, jobs, ports and gaps: for
+the last hour, within ten minutes of *--at*, or from *--since* to *--until*. It
+takes *--device*, *--job* and *--limit*.
+
+```
+rdmascope history
+rdmascope history --since 'yesterday 22:00' --until 06:00
+```
+
+## report [FILE]
+
+One self-contained HTML page with the verdict, findings and plots of the latest
+incident, of the one at *--at*, or from *--since* to *--until*. Without _FILE_
+it goes to the standard output or, on a terminal, to a new file.
+
+*--force*
+	Overwrite _FILE_ if it exists.
+
+```
+rdmascope report incident.html
+rdmascope report --at 02:14 incident.html
 ```
 
 ## mrs
@@ -320,11 +355,34 @@ rdmascope replay incident.jsonl
 zstdcat incident.jsonl.zst | rdmascope replay --view jobs -
 ```
 
+## fleet
+
+Name the node and job at the root of a cluster's trouble, and those that only
+suffer, from what Prometheus has scraped. It runs anywhere, needs no daemon, and
+takes *--at*.
+
+*--prometheus* _URL_
+	The server that scrapes the nodes' metrics. It is required.
+
+*--match* _LABELS_
+	Only the nodes with these labels, such as 'cluster="a"'.
+
+*--token-file* _FILE_, *--netrc-file* _FILE_
+	Send the bearer token, or the user and password, in this file.
+
+*--ca-file* _FILE_, *--cert-file* _FILE_
+	Trust this certificate authority; present this certificate and key.
+
+```
+rdmascope fleet --prometheus http://prometheus:9090
+rdmascope fleet --prometheus http://prometheus:9090 --at 02:14
+```
+
 # EXIT STATUS
 
 0 on success, 2 for a mistake on the command line, and 1 for any other failure.
 
-*why* and *check* give the verdict instead: 0 healthy, 1 degraded, 2 critical and
+*why*, *check* and *fleet* give the verdict instead: 0 healthy, 1 degraded, 2 critical and
 3 unknown. For them, any failure of their own is 3.
 
 *doctor* gives 1 if there is something to mend.
@@ -341,4 +399,4 @@ _/run/rdmascope/api.sock_
 
 # SEE ALSO
 
-*rdmascoped*(8), *rdmascoped.conf*(5), *rdma*(8)
+*rdmascoped*(8), *rdmascoped.conf*(5), *journalctl*(1), *rdma*(8)

@@ -12,7 +12,8 @@ rdmascoped - watch a node's RDMA ports and the jobs that use them
 
 *rdmascoped* reads the counters of every RDMA port, follows each job's memory
 registrations and queue pairs, and judges once a second whether something slows
-RDMA down. It serves all that to *rdmascope*(1) and to other HTTP clients on a
+RDMA down. It keeps a history on disk, and serves all that to
+*rdmascope*(1) and to other HTTP clients on a
 local socket, and as Prometheus metrics.
 
 It stays in the foreground, and needs neither a configuration file nor systemd.
@@ -42,7 +43,7 @@ and never loads it.
 	metrics name every job.
 
 *--state-dir* _DIR_
-	Where to keep what outlasts a restart.
+	Where to keep history, calibrations and a note of bound counters.
 
 *--sysfs* _DIR_
 	Read this copy of _/sys_ and nothing else. It shows ports, but no jobs.

@@ -70,6 +70,13 @@ bytes, and the file 64 KiB.
 	How much the kernel may queue while the daemon is busy, from 4 to 524288.
 	Raise it if *rdmascope status* shows lost events.
 
+*history.enabled* (default 1)
+	0 keeps nothing on disk, so the past cannot be asked about.
+
+*history.max_mb*
+	The most that history may take, from 8 to 65536. The default is 256, and
+	32 on tmpfs.
+
 *api.socket* (default /run/rdmascope/api.sock)
 	The local socket.
 
@@ -78,7 +85,7 @@ bytes, and the file 64 KiB.
 	to anyone, with every job's name.
 
 *state.dir* (default /var/lib/rdmascope)
-	Where to keep what outlasts a restart.
+	Where to keep history, calibrations and a note of bound counters.
 
 # EXAMPLES
 
