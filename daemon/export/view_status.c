@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* /v1/status: what is being watched, how, and what is not. It names no job. */
-#include "export/view.h"
+#include "export/blind_spots_json.h"
 
 void (*status_put_history)(json_object *status, json_object *blind_spots);
 
@@ -49,6 +49,7 @@ static enum progress produce_status(struct query *query, struct printbuf *out)
 	json_put_number(status, "ports", ports);
 	json_put_bool(status, "sees_all_jobs", query->viewer.sees_all);
 	put_hooks(json_put_array(status, "hooks"), &model->module);
+	put_unseen(json_put_array(status, "unseen"), model);
 	json_put_number(status, "events_lost", model->events_lost);
 	json_put_number(status, "samples_lost", model->samples_lost);
 	model_blind_spots(model, add_text, json_put_array(status, "blind_spots"));

@@ -76,7 +76,7 @@ static json_object *add_incident(json_object *list, const struct query *query,
 
 	put_finding(row, incident->finding, &query->viewer);
 	json_put_number(row, "duration_s", (incident->seen_ns - incident->since_ns) / NS_PER_SEC);
-	json_put_bool(row, "ongoing", !incident->missed_ticks);
+	json_put_bool(row, "ongoing", !incident_is_fading(incident));
 	json_object_array_add(list, row);
 	return row;
 }

@@ -194,6 +194,24 @@ static const char *read_text(const struct input *input, const struct field *fiel
 	return text;
 }
 
+/* The daemon's own text fits its array again once the \xNN that it was written with are undone. */
+static void copy_text(char *member, size_t size, const char *text)
+{
+	bool is_spelt = strlen(text) >= size;
+	size_t length = 0;
+
+	while (*text && length < size - 1) {
+		bool is_escape = is_spelt && !strncmp(text, "\\x", 2) &&
+				 strspn(text + 2, "0123456789abcdef") >= 2;
+		int byte = is_escape ? (int)strtol((char[]){ text[2], text[3], 0 }, NULL, 16) : ' ';
+
+		is_escape = byte && (byte < ' ' || byte > '~');
+		member[length++] = (char)(is_escape ? byte : *text);
+		text += is_escape ? strlen("\\xNN") : 1;
+	}
+	member[length] = '\0';
+}
+
 static void read_totals(const struct input *input, const struct field *field, json_object *object,
 			uint64_t *totals)
 {
@@ -256,8 +274,7 @@ void field_read(struct input *input, const struct field *field, json_object *val
 		field_store(field, base,
 			    value ? read_integer(input, field, value) : field->unknown);
 	} else if (field->kind == FIELD_CHARS) {
-		snprintf(member, field->size, "%s",
-			 read_text(input, field, value, field->size - 1));
+		copy_text(member, field->size, read_text(input, field, value, field->size - 1));
 	} else if (field->kind == FIELD_STRING) {
 		*(const char **)member = read_text(input, field, value, field->max);
 	} else if (!value) {
