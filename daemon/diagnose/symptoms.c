@@ -32,7 +32,8 @@
 
 #define GAPS_MIN 3
 #define GAPS_PER_PACKET 1e-6
-#define PCIE_STALL_PERCENT 30 /* where mlx5 itself counts an event */
+#define GAPS_PER_PACKET_IF_FEW 1e-3 /* a slow connection cannot have GAPS_MIN */
+#define PCIE_STALL_PERCENT 30	    /* where mlx5 itself counts an event */
 #define PCIE_STALL_GOES_ON 15
 
 const struct sign gap_signs[] = {
@@ -224,6 +225,10 @@ static void judge_loss(struct symptoms *symptoms, const struct port *port)
 					       { COUNTER_RNR_NAKS, "" },
 					       {} };
 	double packets = fmax(symptoms->tx.packets, symptoms->rx.packets);
+	double least = fmax(GAPS_MIN, GAPS_PER_PACKET * packets);
+
+	if (packets > 0)
+		least = fmin(least, fmax(GAPS_PER_PACKET_IF_FEW * packets, 0.5));
 
 	/* EFA takes packets in any order, and counts only those that it sends again. */
 	symptoms->gaps = signs_rate(port, gap_signs);
@@ -231,9 +236,8 @@ static void judge_loss(struct symptoms *symptoms, const struct port *port)
 		symptoms->gaps = port_rate(port, COUNTER_TX_RETRANSMITS);
 
 	/* What follows a message that found no receive is dropped too, and looks like a gap. */
-	symptoms->losing =
-		symptoms->gaps - 2 * fmax(signs_rate(port, unready), 0) >=
-		fmax(GAPS_MIN, GAPS_PER_PACKET * packets) * (symptoms->losing ? SLACK : 1);
+	symptoms->losing = symptoms->gaps - 2 * fmax(signs_rate(port, unready), 0) >=
+			   least * (symptoms->losing ? SLACK : 1);
 }
 
 /* mlx5 lists DCQCN's settings whether it is on or not, so only having obeyed is proof. */

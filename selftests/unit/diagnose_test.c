@@ -238,6 +238,17 @@ TEST_F(node, opens_on_the_second_look_and_survives_a_lull)
 	EXPECT_EQ(1, count_events(self, EVENT_FINDING_CLEAR));
 }
 
+TEST_F(node, one_gap_a_second_is_loss_only_on_a_slow_connection)
+{
+	self->rates[GAPS] = 1;
+	pass(self, 20);
+	EXPECT_HEALTH(HEALTHY);
+
+	self->rates[TX_PACKETS] = self->rates[RX_PACKETS] = 500;
+	pass(self, 2);
+	EXPECT_FIRST(PACKET_LOSS, VICTIM);
+}
+
 TEST_F(node, loss_is_folded_under_the_cable_and_outlives_it)
 {
 	self->rates[GAPS] = 5000;
