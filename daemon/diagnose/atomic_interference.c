@@ -20,6 +20,12 @@ struct harm {
 	double slowdown; /* the probe's, with the writes */
 };
 
+/* A burst of writes that the probe or repetition has confirmed. */
+struct episode {
+	uint64_t began_ns;
+	double slowdown; /* the probe's, when it last agreed */
+};
+
 static bool probe_agrees(const struct harm *harm)
 {
 	return harm->slowdown >= (harm->fell.fall ? SLOWDOWN_WITH_FALL : PROBE_SLOWDOWN);
@@ -52,7 +58,7 @@ static bool harms(const struct scope *scope, const struct user *writer, const st
 	const struct trend *writes = own_or_packets(writer, &writer->activity->writes);
 	const struct trend *atomics = own_or_packets(victim, &victim->activity->atomics);
 	struct scope own = *scope;
-	uint64_t *confirmed_ns;
+	struct episode *episode;
 
 	if (victim->tenant->job == writer->tenant->job ||
 	    victim->account == scope->device->ledger.remainder || !(atomics->now > 0) ||
@@ -82,10 +88,14 @@ static bool harms(const struct scope *scope, const struct user *writer, const st
 
 	/* Quick probes do not end an episode that they have confirmed. */
 	own.tenant = writer->tenant;
-	confirmed_ns = RULE_MEMORY(&own, uint64_t);
-	if (probe_agrees(harm) || coincidence_repeats(&harm->fell, EPISODES))
-		*confirmed_ns = harm->fell.rise->began_ns;
-	return *confirmed_ns == harm->fell.rise->began_ns;
+	episode = RULE_MEMORY(&own, struct episode);
+	if (probe_agrees(harm))
+		*episode = (struct episode){ harm->fell.rise->began_ns, harm->slowdown };
+	else if (episode->began_ns == harm->fell.rise->began_ns)
+		harm->slowdown = episode->slowdown;
+	else if (coincidence_repeats(&harm->fell, EPISODES))
+		*episode = (struct episode){ harm->fell.rise->began_ns, NAN };
+	return episode->began_ns == harm->fell.rise->began_ns;
 }
 
 /* Without binding a job is not known to write, but each write that arrives is at least a packet. */
@@ -152,12 +162,14 @@ static void describe(const struct scope *scope, struct finding *finding, const s
 			named ? "the writes of {suspects}" : "background writes",
 			finding->parties[SIDE_VICTIMS].count ? "{victims}" : "a job on this port");
 	if (harm->fell.fall)
-		finding_evidence(
-			finding, "atomics fell from %s to %s, in %u of %u bursts of writes",
-			per_second(harm->fell.fall->from).text, per_second(harm->atomics).text,
-			harm->fell.episodes, harm->fell.chances);
+		finding_evidence(finding, "atomics fell from %s to %s as the writes rose",
+				 per_second(harm->fell.fall->from).text,
+				 per_second(harm->atomics).text);
+	if (harm->fell.episodes >= EPISODES)
+		finding_evidence(finding, "that has happened in %u of %u chances",
+				 harm->fell.episodes, harm->fell.chances);
 	if (probe_agrees(harm))
-		finding_evidence(finding, "the probe's atomics take %.1f times as long as before",
+		finding_evidence(finding, "the probe's atomics took %.1f times as long as before",
 				 harm->slowdown);
 	finding_evidence(finding, "writes: %s", per_second(usage_of(scope)->port.writes.now).text);
 	note_missing_probe(scope, finding);

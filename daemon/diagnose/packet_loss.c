@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Packets are lost or reordered on the way, and the transport repairs it. */
+#include "diagnose/retries.h"
 #include "diagnose/symptoms.h"
 
 #define REPEATS_MIN 3
+#define RETRIES_PER_PACKET 1e-3
 #define SPARSE_TICKS 10 /* a slow connection shows its loss in some of them only */
 #define SPARSE_COUNT 4
 
@@ -21,6 +23,14 @@ static bool loses_acknowledgements(const struct port *port)
 	       !(port_rate(port, COUNTER_OUT_OF_BUFFER) > 0);
 }
 
+/* The requester's side of that, where it goes on getting answers. */
+static bool misses_answers(const struct retries *retries, const struct symptoms *symptoms)
+{
+	return retries->count && !retries->stop_a_job && symptoms->rx.packets > 0 &&
+	       (double)retries->count >=
+		       RETRIES_PER_PACKET * fmax(symptoms->tx.packets, symptoms->rx.packets);
+}
+
 static void examine(const struct scope *scope)
 {
 	const struct symptoms *symptoms = symptoms_of(scope);
@@ -28,7 +38,8 @@ static void examine(const struct scope *scope)
 	uint64_t *history = RULE_MEMORY(scope, uint64_t);
 	/* What is sent again and never answered is a black hole. */
 	bool gaps = symptoms->losing && symptoms->rx.packets != 0;
-	bool lossy = gaps || loses_acknowledgements(port);
+	const struct retries *retries = retries_of(scope);
+	bool lossy = gaps || loses_acknowledgements(port) || misses_answers(retries, symptoms);
 	struct finding *finding;
 
 	history_push(history, lossy);
@@ -41,13 +52,16 @@ static void examine(const struct scope *scope)
 	finding->confidence = gaps ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 	finding_summary(finding, "%s",
 			gaps ? "packets are lost or reordered in the path" :
-			       "acknowledgements are lost or late in the path");
+			       "answers are lost or late in the path");
 	note_signs(finding, port, gap_signs);
 	note_signs(finding, port, repeat_signs);
+	note_retries(finding, retries);
 	note_throughput(finding, scope, !(symptoms->rx.packets > symptoms->tx.packets));
 	note_cable(finding, port);
 	if (isnan(symptoms->rx.marks) || symptoms->rx.marked || symptoms->tx.marked)
 		finding->alternatives = CAUSE_BIT(INCAST);
+	if (!gaps && retries->count)
+		finding->alternatives |= CAUSE_BIT(PEER_UNREACHABLE);
 	finding_not_seen(finding, "switch counters, and whether it is loss or reordering");
 	finding_advice(finding, "keep this node; find the link that the affected nodes' paths "
 				"share, and check that the class is lossless on it");

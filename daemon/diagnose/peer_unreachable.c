@@ -2,6 +2,8 @@
 /* Requests get no answer at all: a dead peer, a black hole, or an MTU that is too small. */
 #include <rdma/ib_user_ioctl_verbs.h>
 
+#include "diagnose/blame.h"
+#include "diagnose/retries.h"
 #include "diagnose/symptoms.h"
 #include "model/verbs.h"
 
@@ -49,10 +51,11 @@ static bool is_unanswered(const struct scope *scope, const struct symptoms *symp
 
 /* On a path that only loses some packets, timeouts come with gaps or duplicates. */
 static bool keeps_timing_out(const struct scope *scope, const struct symptoms *symptoms,
-			     bool stalled)
+			     const struct retries *retries, bool stalled)
 {
 	uint64_t *history = RULE_MEMORY(scope, uint64_t);
-	uint64_t timeouts = port_gain(scope->port, COUNTER_ACK_TIMEOUTS);
+	uint64_t timeouts = port_gain(scope->port, COUNTER_ACK_TIMEOUTS) +
+			    (retries->stop_a_job ? retries->count : 0);
 	bool lossy = symptoms->losing || port_rate(scope->port, COUNTER_DUPLICATE_REQUESTS) > 0;
 	int ticks;
 
@@ -68,9 +71,11 @@ static bool keeps_timing_out(const struct scope *scope, const struct symptoms *s
 static void examine(const struct scope *scope)
 {
 	const struct symptoms *symptoms = symptoms_of(scope);
-	bool stalled = symptoms->rx.packets < STALLED_PACKETS;
+	const struct retries *retries = retries_of(scope);
+	bool port_stalled = symptoms->rx.packets < STALLED_PACKETS;
+	bool stalled = port_stalled || retries->stop_a_job;
 	bool failed = signs_gain(scope->port, failure_signs);
-	bool timing_out = keeps_timing_out(scope, symptoms, stalled);
+	bool timing_out = keeps_timing_out(scope, symptoms, retries, stalled);
 	struct finding *finding;
 
 	if (!failed && !timing_out && !is_unanswered(scope, symptoms))
@@ -81,13 +86,14 @@ static void examine(const struct scope *scope)
 	finding->role = ROLE_VICTIM;
 	finding->severity = failed || stalled ? SEVERITY_CRITICAL : SEVERITY_DEGRADED;
 	finding->confidence =
-		failed || (timing_out && stalled) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+		failed || (timing_out && port_stalled) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 	finding->alternatives = failed || stalled ? 0 : CAUSE_BIT(PACKET_LOSS);
 	finding->explains = stalled ? CAUSE_BIT(PACKET_LOSS) : 0;
 	finding_summary(finding, "a peer does not answer%s",
 			failed ? ", and connections to it have failed" : "");
 	note_signs(finding, scope->port, failure_signs);
 	note_signs(finding, scope->port, timeout_signs);
+	note_retries(finding, retries);
 	if (!isnan(symptoms->tx.packets + symptoms->rx.packets))
 		finding_evidence(finding, "packets sent: %s, received: %s",
 				 per_second(symptoms->tx.packets).text,
@@ -98,8 +104,11 @@ static void examine(const struct scope *scope)
 				"them and its MTU");
 
 	/* While others get their answers, there is no telling whose peer it is. */
-	if (stalled || symptoms->users == 1)
+	if (port_stalled || symptoms->users == 1)
 		name_port_victims(finding, scope);
+	for_each_user(user, scope)
+		if (retries->stop_a_job && retries_stop(retries, &user))
+			blame(finding, SIDE_VICTIMS, user.tenant);
 }
 
 const struct rule peer_unreachable_rule = {

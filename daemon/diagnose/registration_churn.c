@@ -2,7 +2,7 @@
 /* A job registers memory and releases it again, over and over, where it could keep it. */
 #include "diagnose/blame.h"
 
-#define MANY_PER_SECOND 100
+#define MANY_PER_SECOND 50
 
 /* Few are enough if they are large, and take this share of a thread's time. */
 #define FEW_PER_SECOND 5
@@ -14,6 +14,7 @@
 struct previous {
 	uint64_t time_ns, registered;
 	uint32_t live;
+	bool churned; /* at any pace */
 };
 
 /* By the module's totals, which stay exact when churn makes it lose events. */
@@ -36,10 +37,14 @@ static void examine(const struct scope *scope)
 	    tenant_is_probe(tenant))
 		return;
 
+	/* It takes three seconds, and may have begun late in the first, so that one may be slow. */
+	memory->churned = true;
 	place = scope_of_regions(scope);
 	time_share = rate * (double)tenant->registration_ns / NS_PER_SEC;
 	if (rate < MANY_PER_SECOND / (finding_is_open(&place) ? 2.0 : 1.0) &&
 	    time_share < TIME_SHARE)
+		return;
+	if (!before.churned && !finding_is_open(&place))
 		return;
 
 	finding = finding_raise(&place);
@@ -61,5 +66,4 @@ static void examine(const struct scope *scope)
 
 const struct rule registration_churn_rule = { .cause = CAUSE_REGISTRATION_CHURN,
 					      .explains = CAUSE_BIT(NIC_CACHE_PRESSURE),
-					      .open_ticks = 3,
 					      .examine_tenant = examine };

@@ -2,6 +2,7 @@
 #include "diagnose/usage.h"
 
 #define PROBE_MEDIAN_NS (5 * NS_PER_SEC / 2)
+#define PROBE_MEDIAN_ROUNDS 3
 #define PROBE_AGE_MAX_NS (10 * NS_PER_SEC)
 
 /* A job that is first seen this soon after the port may have been running for hours. */
@@ -42,6 +43,12 @@ struct user user_after(const struct scope *scope, const struct account *previous
 			      &memory_of(scope, account->tenant)->activity };
 }
 
+/* The ledger is the device's, and does not say which of several ports a job used. */
+static bool has_one_port(const struct device *device)
+{
+	return device->port_count <= 1 || is_switchdev(&device->identity);
+}
+
 static double job_rate(const struct scope *scope, const struct account *account, enum counter_id id)
 {
 	const struct device *device = scope->device;
@@ -51,8 +58,7 @@ static double job_rate(const struct scope *scope, const struct account *account,
 	if (device_counts_packets(scope->model, device))
 		traffic = account->qps ? account->tenant->traffic : NULL;
 
-	/* The ledger is the device's, and does not say which of several ports a job used. */
-	if (!traffic || (device->port_count > 1 && !is_switchdev(&device->identity)))
+	if (!traffic || !has_one_port(device))
 		return NAN;
 
 	figure = counter_figure(&traffic[id], scope->model->now_ns);
@@ -81,6 +87,11 @@ static void follow(const struct scope *scope, const struct account *account,
 	trend_add(&activity->atomics, atomics - fmin(atomics, probe_atomics), now_ns);
 	activity->inbound = busier(scope, account, COUNTER_RX_PACKETS, COUNTER_RX_PACKETS);
 	activity->bytes = busier(scope, account, COUNTER_TX_BYTES, COUNTER_RX_BYTES);
+
+	/* The packet hooks count retries too, and PSNs do not. */
+	if (device_counts_packets(scope->model, scope->device) ? activity->inbound > 0 :
+								 activity->packets.now > 0)
+		activity->answered_ns = now_ns;
 }
 
 static void forget_past(struct activity *activity)
@@ -132,7 +143,11 @@ static double probe_latency_ns(const struct probe *probe, uint64_t now_ns)
 	if (now_ns > latest_ns + PROBE_AGE_MAX_NS)
 		return NAN;
 
-	since_ns = latest_ns - MIN(latest_ns, PROBE_MEDIAN_NS);
+	/* A slow path completes few, and one or two say more about the scheduler than about it. */
+	since_ns = adds->recent[(adds->total.count - MIN(adds->total.count, PROBE_MEDIAN_ROUNDS)) %
+				PROBE_RECENT_MAX]
+			   .time_ns;
+	since_ns = MIN(since_ns, latest_ns - MIN(latest_ns, PROBE_MEDIAN_NS));
 	probe_window(adds, since_ns, &window);
 	probe_window(&probe->series[PROBE_COMPARE_SWAP], since_ns, &swaps);
 	histogram_merge(&window, &swaps);

@@ -14,7 +14,8 @@
 struct activity {
 	struct trend packets, writes, atomics;
 	double bytes;
-	double inbound; /* packets */
+	double inbound;	      /* packets */
+	uint64_t answered_ns; /* the last tick in which it was known to get anywhere */
 };
 
 struct usage {

@@ -19,6 +19,9 @@
 /* Periods are a little short, so that a tick that comes a little early is not passed over. */
 #define SECONDS(count) ((count)*NS_PER_SEC - 50 * NS_PER_MS)
 
+/* So that the rules get a busy port's statistics fresh, and not a second old. */
+#define AHEAD_OF_TICK_NS (100 * NS_PER_MS)
+
 #define MISSES_BEFORE_UNKNOWN 3
 
 /* A GID table has up to 1,024 places, and the kernel fills the lowest that is free. */
@@ -51,6 +54,7 @@ struct details {
 	struct task task;
 	TAILQ_ENTRY(details) queue;
 	struct watch *watch; /* NULL once stopped */
+	sd_event_source *timer;
 	struct share shares[TOPIC_COUNT];
 	uint64_t read_ns[TOPIC_COUNT], period_ns[TOPIC_COUNT];
 	unsigned int misses;
@@ -301,13 +305,16 @@ static void details_read(struct task *task)
 		details_stop(details);
 }
 
+static bool is_lively(const struct details *details)
+{
+	return config.interval_ms ? config.interval_ms <= 1000 : watch_has_traffic(details->watch);
+}
+
 static void choose_periods(struct details *details)
 {
-	const struct watch *watch = details->watch;
 	const struct device_record *identity = &details->device.identity;
 	const struct detailed_port *own = &details->ports[MIN(
 		main_port(identity) - identity->first_port, port_count_of(identity))];
-	bool lively = config.interval_ms ? config.interval_ms <= 1000 : watch_has_traffic(watch);
 	bool polled = !module_attached() || !module_in_step();
 	uint64_t *period_ns = details->period_ns;
 	double stretch = 1;
@@ -318,7 +325,7 @@ static void choose_periods(struct details *details)
 	period_ns[TOPIC_PCIE] = config.sysfs ? SECONDS(1) : SECONDS(10);
 	period_ns[TOPIC_GIDS] = SECONDS(60);
 	period_ns[TOPIC_DCQCN] = SECONDS(60);
-	period_ns[TOPIC_ETHTOOL] = lively ? SECONDS(1) : SECONDS(5);
+	period_ns[TOPIC_ETHTOOL] = is_lively(details) ? SECONDS(1) : SECONDS(5);
 	if (identity->is_virtual || (details->settled && !own->netdevs.count))
 		period_ns[TOPIC_ETHTOOL] = SECONDS(10);
 
@@ -328,7 +335,7 @@ static void choose_periods(struct details *details)
 		period_ns[topic] = (uint64_t)((double)period_ns[topic] * stretch);
 }
 
-void details_tick(struct details *details)
+static void read_if_due(struct details *details)
 {
 	uint64_t now = now_ns(), latest_ns = 0;
 	bool any = false;
@@ -345,9 +352,10 @@ void details_tick(struct details *details)
 
 	choose_periods(details);
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++) {
-		details->due[topic] = !details->read_ns[topic] ||
-				      now > details->read_ns[topic] + details->period_ns[topic] ||
-				      ((topic == TOPIC_LINK || topic == TOPIC_GIDS) && details->changed);
+		details->due[topic] =
+			!details->read_ns[topic] ||
+			now > details->read_ns[topic] + details->period_ns[topic] ||
+			((topic == TOPIC_LINK || topic == TOPIC_GIDS) && details->changed);
 		if (details->due[topic])
 			details->read_ns[topic] = now;
 		any |= details->due[topic];
@@ -366,10 +374,25 @@ void details_tick(struct details *details)
 	run_next();
 }
 
+static int on_timer(sd_event_source *timer, uint64_t time_us, void *details)
+{
+	read_if_due(details);
+	return 0;
+}
+
+void details_tick(struct details *details)
+{
+	if (details->settled && !config.sysfs && details->driver && details->driver->ethtool &&
+	    is_lively(details))
+		loop_timer_set(details->timer, next_multiple_ns(NS_PER_SEC) - AHEAD_OF_TICK_NS);
+	else
+		read_if_due(details);
+}
+
 void details_refresh(struct details *details)
 {
 	details->changed = true;
-	details_tick(details);
+	read_if_due(details);
 }
 
 struct details *details_start(struct watch *watch)
@@ -379,6 +402,7 @@ struct details *details_start(struct watch *watch)
 
 	details->task = (struct task){ .run = read_details, .done = details_read };
 	details->watch = watch;
+	details->timer = loop_timer_new(on_timer, details);
 	details->device = watch->device;
 	details->ports = must(calloc(port_count_of(identity) + 1, sizeof(*details->ports)));
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
@@ -389,6 +413,7 @@ struct details *details_start(struct watch *watch)
 void details_stop(struct details *details)
 {
 	details->watch = NULL;
+	details->timer = sd_event_source_disable_unref(details->timer);
 	for (size_t topic = 0; topic < TOPIC_COUNT; topic++)
 		share_leave(&details->shares[topic]);
 	if (details->busy)

@@ -30,7 +30,8 @@ start_job()
 	mkdir -p "$cgroup"
 	(
 		echo 0 >"$cgroup/cgroup.procs"
-		exec "${command[@]}" "$server"
+		# It polls without pause, and the guest has one CPU.
+		exec nice -n 19 "${command[@]}" "$server"
 	) >/dev/null 2>&1 &
 	jobs+=("$!")
 }
@@ -88,12 +89,19 @@ echo
 echo "Restarting rdmascoped with its latency probe, to ask why a job's atomics are slow"
 kill $daemon
 wait $daemon
-rdmascoped --set probe.enabled=1 --set probe.keep_open=1 --set probe.rounds=5 \
+
+# Otherwise the emulated CPU is the bottleneck, where a real node's is its link or its adapter.
+show "tc qdisc replace dev eth0 root tbf rate 5mbit burst 16k limit 1m"
+peer "$PWD/build/rdmascope probe --device rxe0 --listen $server >/dev/null 2>&1 &
+	until ss -ltn | grep -q :18517; do sleep 0.1; done"
+rdmascoped --set probe.enabled=1 --set probe.keep_open=1 --set probe.peers=$server \
 	2>>/tmp/rdmascoped.log &
-start_job 4103 18603 ib_atomic_bw
+
+# Like a lock's client, it waits for each atomic before the next.
+start_job 4103 18603 ib_atomic_bw -t 1 -Q 1 -u 18
 await jobs '.jobs[] | select(.job == "slurm:4103") | .counters.tx_atomics.rate > 0'
 sleep 8
-start_job 4104 18604 ib_write_bw -s 65536
+start_job 4104 18604 ib_write_bw -s 16384 -t 4 -u 18
 await why '.findings[0] | .cause == "atomic_interference" and .suspects == ["slurm:4104"]'
 show "rdmascope why" || (($? == 1))
 

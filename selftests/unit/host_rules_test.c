@@ -72,6 +72,31 @@ TEST(stuck_receiver_shows_even_with_the_longest_timer)
 	EXPECT_FINDING(RECEIVER_NOT_READY, ONLY(JOB_1), NOBODY);
 }
 
+/* Job 2 begins to retry four times a second, and then gets this many answers. */
+static void retry_on_soft_roce(double answers)
+{
+	boot(node, BY_PACKET_HOOKS);
+	set_traffic(node, JOB_1, PACKETS, 100, 64);
+	set_traffic(node, JOB_2, PACKETS, 500, 64);
+	run(node, 10);
+	set_traffic(node, JOB_2, PACKETS, answers, 64);
+	node->rates[JOB_2][RETRIES] = 4;
+	run(node, 3);
+}
+
+TEST(retries_that_get_a_job_nowhere_are_its_dead_peer)
+{
+	retry_on_soft_roce(0);
+	run(node, 30);
+	EXPECT_FINDING(PEER_UNREACHABLE, NOBODY, ONLY(JOB_2));
+}
+
+TEST(retries_that_are_answered_are_loss)
+{
+	retry_on_soft_roce(200);
+	EXPECT_FINDING(PACKET_LOSS, NOBODY, ONLY(JOB_1) | ONLY(JOB_2));
+}
+
 /* Job 1 has small messages to itself, and then keeps this many while job 2 fills the link. */
 static void crowd(enum attribution attribution, double kept)
 {
@@ -485,6 +510,17 @@ TEST(churn_names_its_job)
 	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_2), ONLY(JOB_2));
 	run(node, 6);
 	EXPECT_CLEARED();
+}
+
+TEST(churn_that_begins_late_in_a_second_is_found_as_soon_and_a_burst_is_not)
+{
+	boot(node, BY_NOTHING);
+	register_for(2, 400, true);
+	run(node, 10);
+	EXPECT_NOTHING();
+	register_for(1, 10, true);
+	register_for(2, 90, true);
+	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_2), ONLY(JOB_2));
 }
 
 TEST(job_that_churns_from_its_start_is_found_as_soon)

@@ -39,6 +39,7 @@ enum flow {
 	NAKS,
 	REFUSED,
 	MARKS,
+	RETRIES,
 	FLOWS
 };
 
@@ -196,6 +197,7 @@ static void sample(struct node *node)
 	struct reading rxe[] = {
 		{ "sent_pkts", 0, GROUP_HARDWARE, 0, time_ns },
 		{ "rcvd_pkts", sum[PACKETS], GROUP_HARDWARE, 0, time_ns },
+		{ "completer_retry_err", sum[RETRIES], GROUP_HARDWARE, 0, time_ns },
 		{ "rx_writes", sum[WRITES], GROUP_PACKETS, 0, time_ns },
 		{ "rx_atomics", sum[ATOMICS], GROUP_PACKETS, 0, time_ns },
 	};
