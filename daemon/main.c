@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -201,6 +202,16 @@ static void handle_signals(void)
 	signal(SIGPIPE, SIG_IGN);
 }
 
+/* Each InfiniBand port keeps five files open. The soft limit is low only for the sake of select(). */
+static void raise_file_limit(void)
+{
+	struct rlimit files;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int main(int argc, char **argv)
 {
 	static sd_event_source *tick;
@@ -216,6 +227,7 @@ int main(int argc, char **argv)
 	log_init();
 	configure(argc, argv);
 
+	raise_file_limit();
 	loop_init();
 	handle_signals();
 	listeners_open();

@@ -5,7 +5,6 @@
  * unless that user is connected to itself.
  */
 #include <errno.h>
-#include <net/if_arp.h>
 
 #include "config.h"
 #include "model/verbs.h"
@@ -13,8 +12,8 @@
 #include "source/binding.h"
 #include "source/budget.h"
 #include "source/counter_sets.h"
+#include "source/ipoib.h"
 #include "source/source.h"
-#include "source/sysfs.h"
 #include "source/watch.h"
 
 #define PSN_QPS_MAX 256
@@ -56,37 +55,10 @@ struct claims {
 	struct wanted_qp *qps;
 	size_t qp_count;
 	uint64_t firmware_ns, qps_ns;
+	struct ipoib_files ipoib_files;
 	struct ipoib_record ipoib;
 	bool has_ipoib;
 };
-
-static void read_ipoib(struct claims *claims)
-{
-	static const enum counter_id ids[] = { COUNTER_TX_BYTES, COUNTER_TX_PACKETS,
-					       COUNTER_RX_BYTES, COUNTER_RX_PACKETS };
-	CLEANUP(closedirp) DIR *interfaces = open_directory("%s/net", claims->device.parent);
-	const struct dirent *entry;
-
-	claims->ipoib = (struct ipoib_record){};
-	claims->has_ipoib = false;
-	while (interfaces && (entry = readdir(interfaces))) {
-		CLEANUP(freep) char *type = format("%s/type", entry->d_name);
-
-		if (*entry->d_name == '.' ||
-		    file_read_number(dirfd(interfaces), type) != ARPHRD_INFINIBAND)
-			continue;
-
-		/* The kernel's names for these four are ours. */
-		claims->has_ipoib = true;
-		for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
-			CLEANUP(freep)
-			char *path = format("%s/statistics/%s", entry->d_name,
-					    counter_info[ids[i]].name);
-
-			claims->ipoib.totals[ids[i]] += file_read_number(dirfd(interfaces), path);
-		}
-	}
-}
 
 static void gather(struct task *task)
 {
@@ -99,7 +71,8 @@ static void gather(struct task *task)
 		claims->bind_error = -binding_establish(index, main_port(&claims->device.identity),
 							claims->driver);
 	if (claims->reads_ipoib)
-		read_ipoib(claims);
+		claims->has_ipoib =
+			ipoib_read(&claims->ipoib_files, claims->device.parent, &claims->ipoib);
 
 	socket = claims->qp_count ? rdma_open() : NULL;
 	start_ns = now_ns();
@@ -339,6 +312,7 @@ void claims_stop(struct claims *claims)
 	share_leave(&claims->share);
 	if (claims->busy)
 		return;
+	ipoib_close(&claims->ipoib_files);
 	worker_release(claims->worker);
 	free(claims);
 }

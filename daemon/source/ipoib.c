@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/ipoib.h"
+
+#include <fcntl.h>
+#include <net/if_arp.h>
+#include <sys/stat.h>
+
+#include "model/catalogue.h"
+
+/* An interface that enters or leaves our network namespace changes nothing else that we watch. */
+#define REOPEN_NS (10 * NS_PER_SEC)
+
+/* The kernel's names for these four are ours. */
+static const enum counter_id ids[] = { COUNTER_TX_BYTES, COUNTER_TX_PACKETS, COUNTER_RX_BYTES,
+				       COUNTER_RX_PACKETS };
+
+void ipoib_close(struct ipoib_files *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		closep(&files->statistics[i]);
+	free(files->statistics);
+	closedirp(&files->interfaces);
+	*files = (struct ipoib_files){};
+}
+
+static nlink_t links_of(DIR *directory)
+{
+	struct stat status;
+
+	return directory && !fstat(dirfd(directory), &status) ? status.st_nlink : 0;
+}
+
+static void reopen(struct ipoib_files *files, const char *parent)
+{
+	const struct dirent *entry;
+
+	ipoib_close(files);
+	files->interfaces = open_directory("%s/net", parent);
+	files->links = links_of(files->interfaces);
+	files->opened_ns = now_ns();
+
+	while (files->interfaces && (entry = readdir(files->interfaces))) {
+		CLEANUP(freep) char *type = format("%s/type", entry->d_name);
+		int directory = dirfd(files->interfaces);
+
+		if (*entry->d_name == '.' || file_read_number(directory, type) != ARPHRD_INFINIBAND)
+			continue;
+
+		for (size_t i = 0; i < ARRAY_SIZE(ids); i++) {
+			CLEANUP(freep)
+			char *path = format("%s/statistics/%s", entry->d_name,
+					    counter_info[ids[i]].name);
+
+			*APPEND(files->statistics, files->count) =
+				openat(directory, path, O_RDONLY | O_CLOEXEC);
+		}
+	}
+}
+
+/* False if an interface has gone. */
+static bool add_up(const struct ipoib_files *files, struct ipoib_record *record)
+{
+	bool whole = true;
+
+	*record = (struct ipoib_record){};
+	for (size_t i = 0; i < files->count; i++) {
+		char text[24] = "";
+
+		whole &= pread(files->statistics[i], text, sizeof(text) - 1, 0) > 0;
+		record->totals[ids[i % ARRAY_SIZE(ids)]] += strtoull(text, NULL, 10);
+	}
+	return whole;
+}
+
+bool ipoib_read(struct ipoib_files *files, const char *parent, struct ipoib_record *record)
+{
+	if (!files->count || now_ns() > files->opened_ns + REOPEN_NS ||
+	    links_of(files->interfaces) != files->links || !add_up(files, record)) {
+		reopen(files, parent);
+		add_up(files, record);
+	}
+	return files->count;
+}
