@@ -77,6 +77,7 @@ $(NVML_STANDIN): selftests/workload/nvml.c
 	$(Q)$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
 include selftests/workload/trace.mk
+include selftests/fuzz/fuzz.mk
 include selftests/scenarios/scenarios.mk
 
 unit-tests: $(UNIT_TESTS)
