@@ -12,6 +12,10 @@
 /* Imported and federated series get no staleness mark, and linger for five minutes. */
 #define FRESH_S 150
 
+/* PromQL has no time of a series' last sample, once that is stale. This finds it within a step. */
+#define STEP "15s"
+#define TIME_IF_SEEN "((count_over_time(rdmascope_status{$}[" STEP "]) > bool 0) * time())"
+
 #define PORT "instance, device, port"
 #define FINDING PORT ", cause, role"
 
@@ -310,7 +314,7 @@ struct question {
 /* clang-format off */
 static const struct question about_nodes[] = {
 	{ take_last_seen, "max by (instance) (timestamp(rdmascope_status{$}) or "
-		"max_over_time(timestamp(rdmascope_status{$})[" MEMORY ":15s]))" },
+		TIME_IF_SEEN " or max_over_time(" TIME_IF_SEEN "[" MEMORY ":" STEP "]))" },
 	{ take_status, "max by (instance) (rdmascope_status{$})" },
 	{ take_target, "max by (instance) (up{$} and on (job) "
 		"last_over_time(rdmascope_status{$}[" MEMORY "]))" },

@@ -1,127 +1,101 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The probe's part of /metrics. It adds nothing while the probe is off. */
-#include <inttypes.h>
-#include <string.h>
-
-#include "export/view.h"
-#include "model/probe.h"
+#include "export/metrics.h"
 
 /* A bucket for each doubling from a microsecond to a second. They end where the model's do. */
 #define FIRST_BOUND_NS (UINT64_C(1) << 10)
 #define LAST_BOUND_NS (UINT64_C(1) << 30)
 
-struct probe_metric {
-	const char *name;
-	const char *type;
-	const char *help;
-
-	/* One of these two. The labels have no braces. */
-	void (*put_probe)(struct printbuf *out, const char *name, const char *labels,
-			  const struct probe *probe);
-	void (*put_series)(struct printbuf *out, const char *name, const char *labels,
-			   const struct probe_series *series);
+struct probe_row {
+	const struct probe *probe;
+	struct labels labels;
+	size_t state_group, latency_group;
 };
 
-static double seconds(uint64_t duration_ns)
-{
-	return (double)duration_ns / NS_PER_SEC;
-}
-
-static void put_running(struct printbuf *out, const char *name, const char *labels,
-			const struct probe *probe)
-{
-	sprintbuf(out, "%s{%s} %d\n", name, labels, probe->state == PROBE_RUNNING);
-}
-
-static void put_failures(struct printbuf *out, const char *name, const char *labels,
-			 const struct probe *probe)
-{
-	sprintbuf(out, "%s{%s} %" PRIu64 "\n", name, labels, probe->failures);
-}
-
-static void put_histogram(struct printbuf *out, const char *name, const char *labels,
+static void put_histogram(struct metric *metric, size_t group, const struct labels *labels,
 			  const struct probe_series *series)
 {
 	const struct histogram *total = &series->total;
+	CLEANUP(labels_free) struct labels last = labels_with(labels, "le", "+Inf");
 	uint64_t below = 0;
 	size_t bucket = 0;
 
 	for (uint64_t bound_ns = FIRST_BOUND_NS; bound_ns <= LAST_BOUND_NS; bound_ns *= 2) {
+		CLEANUP(freep) char *bound = format("%.10g", (double)bound_ns / NS_PER_SEC);
+		CLEANUP(labels_free) struct labels bounded = labels_with(labels, "le", bound);
+
 		while (histogram_bucket_start(bucket) < bound_ns)
 			below += total->buckets[bucket++];
-		sprintbuf(out, "%s_bucket{%s,le=\"%.10g\"} %" PRIu64 "\n", name, labels,
-			  seconds(bound_ns), below);
+		put_part(metric, "_bucket", group, &bounded, below, 0);
 	}
-	sprintbuf(out, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", name, labels, total->count);
-	sprintbuf(out, "%s_sum{%s} %.9f\n", name, labels, seconds(total->sum_ns));
-	sprintbuf(out, "%s_count{%s} %" PRIu64 "\n", name, labels, total->count);
+	put_part(metric, "_bucket", group, &last, total->count, 0);
+	put_part(metric, "_sum", group, labels, total->sum_ns, NANO);
+	put_part(metric, "_count", group, labels, total->count, 0);
 }
 
-static void put_baseline(struct printbuf *out, const char *name, const char *labels,
+static void put_baseline(struct metric *metric, size_t group, const struct labels *labels,
 			 const struct probe_series *series)
 {
 	const struct histogram *baseline = probe_baseline(series);
 
 	if (baseline)
-		sprintbuf(out, "%s{%s} %.9f\n", name, labels,
-			  seconds(histogram_percentile(baseline, 0.5)));
+		put_decimal(metric, group, labels, histogram_percentile(baseline, 0.5), NANO);
 }
 
-static void put_path(struct printbuf *out, const struct probe_metric *metric,
-		     const struct device *device, const struct port *port, enum probe_path path)
+static void put_operations(struct metric metric, const struct probe_row *rows, size_t count,
+			   void (*put)(struct metric *metric, size_t group,
+				       const struct labels *labels,
+				       const struct probe_series *series))
 {
-	const struct probe *probe = port->probes[path];
-	CLEANUP(freep) char *braced = labels_of("device", device->identity.name, "");
-	CLEANUP(freep)
-	char *labels = format("%.*s,port=\"%u\",path=\"%s\"", (int)strlen(braced) - 2, braced + 1,
-			      port->number, probe_path_name(path));
+	for (const struct probe_row *row = rows; row < rows + count; row++) {
+		for (size_t i = 0; i < PROBE_OPERATIONS; i++) {
+			CLEANUP(labels_free)
+			struct labels labels =
+				labels_with(&row->labels, "operation", probe_operation_name(i));
 
-	if (metric->put_probe)
-		metric->put_probe(out, metric->name, labels, probe);
-
-	for (size_t i = 0; metric->put_series && i < PROBE_OPERATIONS; i++) {
-		CLEANUP(freep)
-		char *all = format("%s,operation=\"%s\"", labels, probe_operation_name(i));
-
-		if (probe->series[i].total.count)
-			metric->put_series(out, metric->name, all, &probe->series[i]);
+			if (row->probe->series[i].total.count)
+				put(&metric, row->latency_group, &labels, &row->probe->series[i]);
+		}
 	}
 }
 
-static void put_metric(struct printbuf *out, const struct probe_metric *metric,
-		       const struct model *model)
+void put_latency_metrics(struct sheet *sheet, const struct port_rows *ports)
 {
-	struct printbuf *samples = must(printbuf_new());
+	struct metric running =
+		GAUGE(sheet, "probe_running", "Whether the probe's latest visit succeeded.");
+	struct metric failures =
+		COUNTER(sheet, "probe_failures", "Visits of the probe that failed.");
+	CLEANUP(freep) struct probe_row *rows = NULL;
+	size_t count = 0;
 
-	for_each_device(device, model)
-		for (size_t i = 0; i < device->port_count; i++)
-			for (size_t path = 0; path < PROBE_PATHS; path++)
-				if (device->ports[i].probes[path] &&
-				    device->ports[i].probes[path]->state != PROBE_OFF)
-					put_path(samples, metric, device, &device->ports[i], path);
+	for_each_port_row(port, ports) {
+		for (size_t path = 0; path < PROBE_PATHS; path++) {
+			const struct probe *probe = port->port->probes[path];
 
-	if (printbuf_length(samples)) {
-		sprintbuf(out, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help,
-			  metric->name, metric->type);
-		print_text(out, samples->buf);
+			if (probe && probe->state != PROBE_OFF)
+				*APPEND(rows, count) =
+					(struct probe_row){ probe,
+							    labels_with(&port->labels, "path",
+									probe_path_name(path)),
+							    sheet_group(sheet, TIER_PROBES) };
+		}
 	}
-	printbuf_free(samples);
-}
+	/* Whether each probe runs matters more than any one's latencies. */
+	for (size_t i = 0; i < count; i++)
+		rows[i].latency_group = sheet_group(sheet, TIER_PROBES);
 
-void put_probe_metrics(struct printbuf *out, const struct model *model)
-{
-	static const struct probe_metric metrics[] = {
-		{ "rdmascope_probe_running", "gauge", "Whether the probe's latest visit succeeded.",
-		  .put_probe = put_running },
-		{ "rdmascope_probe_failures_total", "counter", "Visits of the probe that failed.",
-		  .put_probe = put_failures },
-		{ "rdmascope_probe_latency_seconds", "histogram",
-		  "Time from posting one of the probe's operations to its completion.",
-		  .put_series = put_histogram },
-		{ "rdmascope_probe_baseline_seconds", "gauge",
-		  "The median of that time while the port was quiet.", .put_series = put_baseline },
-	};
+	for (size_t i = 0; i < count; i++)
+		put_count(&running, rows[i].state_group, &rows[i].labels,
+			  rows[i].probe->state == PROBE_RUNNING);
+	for (size_t i = 0; i < count; i++)
+		put_count(&failures, rows[i].state_group, &rows[i].labels, rows[i].probe->failures);
+	put_operations(METRIC(sheet, "histogram", "rdmascope_probe_latency_seconds",
+			      "Time from posting one of the probe's operations to its completion."),
+		       rows, count, put_histogram);
+	put_operations(GAUGE(sheet, "probe_baseline_seconds",
+			     "The median of that time while the port was quiet."),
+		       rows, count, put_baseline);
 
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		put_metric(out, &metrics[i], model);
+	while (count)
+		labels_free(&rows[--count].labels);
 }
