@@ -397,6 +397,7 @@ enum record_type {
 	RECORD_THROTTLED,
 	RECORD_PORT_ASYNC,
 	RECORD_PROBE,
+	RECORD_PORT_EXTRAS,
 
 	/* From the module. */
 	RECORD_MODULE,
@@ -437,6 +438,7 @@ struct record {
 	union {
 		struct device_record identity;
 		struct port_state state;
+		const struct port_extras *extras;
 		struct sample_record sample;
 		struct read_error read;
 		struct pcie_link pcie;

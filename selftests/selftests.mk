@@ -79,6 +79,7 @@ $(NVML_STANDIN): selftests/workload/nvml.c
 include selftests/workload/trace.mk
 include selftests/fuzz/fuzz.mk
 include selftests/scenarios/scenarios.mk
+-include selftests/cluster/cluster.mk
 
 unit-tests: $(UNIT_TESTS)
 

@@ -135,6 +135,10 @@ static const struct command *find_command(const char *name)
 
 static const struct command *find_view(const char *name)
 {
+	static const struct command metrics = { "metrics", .text_path = "/metrics" };
+
+	if (!strcmp(name, metrics.name))
+		return &metrics;
 	for (size_t i = 0; all_commands[i]; i++)
 		if (all_commands[i]->show && !strcmp(name, all_commands[i]->name))
 			return all_commands[i];

@@ -158,7 +158,8 @@ static void set_parameter(void *query, const char *name, const char *value)
 static struct query *query_of(const struct invocation *shown, const struct model *model)
 {
 	CLEANUP(freep) char *path = format("/v1/%s", shown->command->name);
-	struct query *query = query_new(view_find(path), model, ROOT_VIEWER);
+	struct query *query =
+		query_new(view_find(shown->command->text_path ?: path), model, ROOT_VIEWER);
 
 	request_parameters(shown, set_parameter, query);
 	query->follow = false;
@@ -168,10 +169,11 @@ static struct query *query_of(const struct invocation *shown, const struct model
 static void show_view(const struct invocation *shown, struct printbuf *text)
 {
 	char *rest = text->buf, *piece;
+	bool as_it_is = shown->json || shown->command->text_path;
 
-	if (shown->json)
+	if (as_it_is)
 		fputs(text->buf, stdout);
-	while (!shown->json && (piece = strsep(&rest, shown->command->is_stream ? "\n" : ""))) {
+	while (!as_it_is && (piece = strsep(&rest, shown->command->is_stream ? "\n" : ""))) {
 		json_object *object = json_tokener_parse(piece);
 
 		if (object)

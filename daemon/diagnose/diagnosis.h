@@ -36,6 +36,7 @@ struct diagnosis {
 	size_t count;
 	size_t open_count;
 	struct finding *overflow; /* what a rule fills in when there is no room */
+	uint64_t opened[CAUSE_COUNT];
 	uint64_t last_id;
 	uint64_t next_event;
 	uint64_t changes; /* grows when a finding opens, clears or changes its verdict */

@@ -198,6 +198,7 @@ static void conclude(struct model *model, struct incident *incident)
 	finding->drain = finding->node_fault && finding->role != ROLE_VICTIM &&
 			 !incident->folded_under &&
 			 incident->seen_ns >= incident->node_fault_ns + LASTING_NS;
+	model->diagnosis.opened[finding->cause] += !incident->announced;
 	if (!incident->announced)
 		announce(model, incident, EVENT_FINDING_OPEN);
 	else if (is_news(finding, incident->announced))

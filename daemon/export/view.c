@@ -27,6 +27,9 @@ static const struct {
 	{ "limit", PARAMETER_LIMIT, offsetof(struct query, limit), UINT32_MAX },
 	{ "recent", PARAMETER_RECENT, offsetof(struct query, recent), EVENT_LOG_SIZE },
 	{ "follow", PARAMETER_FOLLOW, offsetof(struct query, follow), 1 },
+	{ "compat", PARAMETER_SCRAPE, offsetof(struct query, compat), 0 },
+	{ "series", PARAMETER_SCRAPE, offsetof(struct query, series), 50000 },
+	{ "window", PARAMETER_SCRAPE, offsetof(struct query, window), PEAK_WINDOW_MAX_S },
 };
 
 const struct view *view_find(const char *path)
@@ -86,7 +89,7 @@ char *query_set(struct query *query, const char *name, const char *value)
 		else if (!parse_number(value, 0, parameters[i].max, field))
 			return format("%s must be a whole number from 0 to %" PRIu64 ", not '%s'",
 				      name, parameters[i].max, value);
-		return NULL;
+		return query->view->check ? query->view->check(query) : NULL;
 	}
 	return format("%s has no parameter '%s'", query->view->path, name);
 }

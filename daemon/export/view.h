@@ -19,6 +19,7 @@ enum parameter {
 	PARAMETER_AT = 1 << 5,
 	PARAMETER_RANGE = 1 << 6,
 	PARAMETER_SERIES = 1 << 7,
+	PARAMETER_SCRAPE = 1 << 15,
 };
 
 struct query {
@@ -33,6 +34,9 @@ struct query {
 	uint64_t limit;
 	uint64_t recent;
 	uint64_t follow;
+	char *compat;
+	uint64_t series;
+	uint64_t window;
 
 	bool started;
 	uint64_t rows;
@@ -63,6 +67,9 @@ struct view {
 	const char *list;
 	json_object *(*next_row)(struct query *query);
 	void (*put_rest)(const struct query *query, json_object *rest);
+
+	/* After each parameter: NULL, or a malloc'd sentence that says what is wrong. */
+	char *(*check)(const struct query *query);
 
 	/* For a view that holds something for its client: NULL, or a malloc'd reason to refuse it. */
 	char *(*admit)(struct query *query);

@@ -4,6 +4,8 @@
 
 #include "model/ledger.h"
 #include "model/loops.h"
+#include "model/peak.h"
+#include "model/port_extras.h"
 #include "model/raw_counter.h"
 #include "model/resource.h"
 
@@ -15,6 +17,8 @@ struct named_value {
 struct port {
 	uint32_t number;
 	struct port_state state;
+	struct port_extras extras;
+	struct peaks *peaks;
 
 	uint64_t samples;
 	uint64_t skipped;

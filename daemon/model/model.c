@@ -65,6 +65,7 @@ static void apply_to_device(struct model *model, struct device *device, const st
 		break;
 	case RECORD_PROBE:
 	case RECORD_PORT_STATE:
+	case RECORD_PORT_EXTRAS:
 	case RECORD_SAMPLE:
 	case RECORD_READ_ERROR:
 	case RECORD_DCQCN:

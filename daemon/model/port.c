@@ -112,6 +112,7 @@ void port_apply(struct model *model, struct device *device, const struct record 
 	switch (record->type) {
 	case RECORD_SAMPLE:
 		port_take_sample(device, port, record);
+		peaks_take(&port->peaks, port->counters, device->driver);
 		ledger_admit(&device->ledger, port, record->time_ns);
 		probes_learn(model, device, port);
 		break;
@@ -123,6 +124,9 @@ void port_apply(struct model *model, struct device *device, const struct record 
 		port->errors[record->read.part] = record->read.error;
 		if (record->read.part == PART_CONGESTION_SETTINGS && record->read.error)
 			port->congestion_known = false;
+		break;
+	case RECORD_PORT_EXTRAS:
+		port->extras = *record->extras;
 		break;
 	case RECORD_DCQCN:
 		take_dcqcn(port, record->sample.readings, record->sample.count);
@@ -143,6 +147,7 @@ void port_apply(struct model *model, struct device *device, const struct record 
 void port_free(struct port *port)
 {
 	free(port->raw);
+	free(port->peaks);
 	free(port->state.gids);
 	free(port->loops.qps);
 	take_dcqcn(port, NULL, 0);

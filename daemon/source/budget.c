@@ -64,6 +64,8 @@ void share_leave(struct share *share)
  * A running mean, except that one stuck read counts for little and one quick
  * read ends a slow spell. The first read warms caches, and is left out.
  */
+uint64_t budget_spent_ns;
+
 void share_spend(struct share *share, uint64_t duration_ns)
 {
 	double cost = (double)duration_ns;
@@ -73,6 +75,7 @@ void share_spend(struct share *share, uint64_t duration_ns)
 
 	share->cost_ns = MIN(mean, OUTLIER_FACTOR * cost);
 	share->last_ns = cost;
+	budget_spent_ns += duration_ns;
 }
 
 double share_stretch(struct share *share, uint64_t wanted_ns)

@@ -24,6 +24,9 @@ struct share {
 	double cost_ns, last_ns;
 };
 
+/* By every share, since the start. */
+extern uint64_t budget_spent_ns;
+
 void share_join(struct share *share, enum activity activity, const struct device_record *identity);
 void share_leave(struct share *share);
 void share_spend(struct share *share, uint64_t duration_ns);

@@ -12,6 +12,7 @@
 #include "source/module.h"
 #include "source/netdev.h"
 #include "source/pci.h"
+#include "source/port_extras.h"
 #include "source/source.h"
 #include "source/sysfs.h"
 #include "source/watch.h"
@@ -43,6 +44,7 @@ enum topic {
 
 struct detailed_port {
 	struct port_state state;
+	struct extras_reading extras;
 	struct netdev_list netdevs;
 	struct backoff ethtool;
 	struct counter_directory dcqcn[3];
@@ -172,6 +174,8 @@ static void read_port(const struct details *details, enum topic topic, uint32_t 
 
 	if (topic == TOPIC_STATE || topic == TOPIC_LINK)
 		sysfs_read_port_state(identity->name, number, topic == TOPIC_LINK, &port->state);
+	if (topic == TOPIC_LINK)
+		port_extras_read(identity->name, number, &port->state, &port->extras);
 	if (topic == TOPIC_LINK && !is_representor(identity, number)) {
 		netdevs_find(&details->device, number, &port->netdevs);
 		name_netdevs(port);
@@ -227,6 +231,11 @@ static void emit_port(struct details *details, uint32_t number, const struct det
 					      .device = details->device.index,
 					      .port = number,
 					      .state = port->state });
+	if (details->due[TOPIC_LINK])
+		source_emit(&(struct record){ .type = RECORD_PORT_EXTRAS,
+					      .device = details->device.index,
+					      .port = number,
+					      .extras = &port->extras.extras });
 
 	emit_readings(details, RECORD_SAMPLE, number, TOPIC_ETHTOOL, &port->statistics);
 	watch_report(details->watch, number, PART_ETHTOOL, port->ethtool.error);
