@@ -281,7 +281,13 @@ static int rs_charge_entry(struct kretprobe_instance *call, struct pt_regs *regs
 {
 	/* The root has no limits, and is where every task is unless the controller is in use. */
 #if IS_ENABLED(CONFIG_CGROUP_RDMA)
-	if (task_css_is_root(current, rdma_cgrp_id))
+	bool in_root;
+
+	/* task_css_is_root() does not link in a module: init_css_set is not exported. */
+	rcu_read_lock();
+	in_root = !task_css(current, rdma_cgrp_id)->parent;
+	rcu_read_unlock();
+	if (in_root)
 		return RS_SKIP_RETURN;
 #endif
 	*(const struct ib_device **)call->data = (void *)regs_get_kernel_argument(regs, 1);

@@ -89,6 +89,11 @@ const char *as_duration(json_object *value, double seconds_per_unit)
 	return scaled(value, seconds_per_unit, 60, long_units);
 }
 
+const char *as_pod(json_object *job)
+{
+	return as_text("%s/%s", text_of(job, "pod_namespace"), text_of(job, "pod_name"));
+}
+
 const char *as_user(json_object *uid)
 {
 	const struct passwd *user = uid ? getpwuid(json_object_get_uint64(uid)) : NULL;

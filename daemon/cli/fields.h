@@ -31,6 +31,7 @@ const char *as_bit_rate(json_object *value, double bits_per_unit);
 const char *as_rate(json_object *value);
 const char *as_duration(json_object *value, double seconds_per_unit);
 const char *as_local_time(json_object *value);
+const char *as_pod(json_object *job);
 const char *as_user(json_object *uid);
 const char *as_access(json_object *region);
 const char *as_error(json_object *object);

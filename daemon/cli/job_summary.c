@@ -164,6 +164,8 @@ void print_job_summary(json_object *job, bool with_counters)
 	printf("%s%s on %s: %s; %s\n", text_of(job, "job"),
 	       field(job, "uid") ? as_text(" of %s", as_user(field(job, "uid"))) : "", host,
 	       end_us ? "finished" : "running", as_outcome(findings));
+	if (field(job, "pod_name"))
+		print_indented("pod", as_pod(job));
 	print_indented(end_us ? "ran" : "started",
 		       end_us ? as_stretch(start_us, end_us) :
 				as_text("%s, %s ago", as_moment(start_us),

@@ -32,6 +32,8 @@ static void print_job(json_object *job)
 	json_object *regions = field(job, "registrations"),
 		    *failure = field(regions, "last_failure");
 
+	if (field(job, "pod_name"))
+		print_fact("pod", as_pod(job));
 	if (field(job, "cgroup"))
 		print_fact("cgroup", text_of(job, "cgroup"));
 	print_fact("holds",

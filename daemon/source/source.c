@@ -8,6 +8,7 @@
 #include "source/discovery.h"
 #include "source/gpus.h"
 #include "source/module.h"
+#include "source/pods.h"
 #include "source/probe.h"
 #include "source/process.h"
 #include "source/topology.h"
@@ -58,6 +59,7 @@ void sources_tick(void)
 	discovery_tick();
 	watches_tick();
 	gpus_tick();
+	pods_tick();
 	probes_tick();
 	calibrations_tick();
 }
