@@ -7,7 +7,9 @@ from functools import partial
 from lib.harness import LONG, Json, equal, main
 from scenarios.catalogue import select
 from scenarios.judge import Verdict, judge, try_out
-from scenarios.key import Key
+from scenarios.key import Fault, Key
+from scenarios.live import BEDS
+from scenarios.plan import Plan, Step, Taken
 
 SEED = 1
 
@@ -75,6 +77,26 @@ def test_scorer_tells_right_from_wrong() -> None:
     truth.lead_s = 10
     faults = [judged(key, (after, {}), end).faults[0] for after in (13, 14)]
     equal([(fault.right, fault.late) for fault in faults], [(True, False), (False, True)])
+
+
+def test_live_onset_is_when_the_workload_began() -> None:
+    key = Key("", SEED, faults=[Fault("incast", "rxe1", 10, 20, None, lead_s=4)], calm_until=10)
+    plan = Plan(key, [], [], [Step(0, "start", ()), Step(10, "shell", ()), Step(20, "tell", ())])
+    actual = plan.actual([Taken(100, 103, None), Taken(113, 115, None), Taken(125, 129, None)])
+    (fault,) = actual.faults
+    equal((actual.calm_until, fault.onset, fault.lead_s, fault.end), (113, 115, 4, 125))
+
+
+def test_live_plans_stop_what_they_start() -> None:
+    for scenario in (each for bed in BEDS.values() for each in bed.scenarios):
+        running: set[str] = set()
+        for _, kind, arguments in scenario.plan(SEED, 1).steps:
+            if kind in ("start", "start_far", "hold"):
+                running.add(arguments[0])
+            assert kind not in ("tell", "until", "stop") or arguments[0] in running, scenario.name
+            if kind == "stop":
+                running.remove(arguments[0])
+        equal((scenario.name, running), (scenario.name, set()))
 
 
 main()

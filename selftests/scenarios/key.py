@@ -9,12 +9,16 @@ from lib.harness import Json
 STRENGTHS = ("weak", "medium", "strong")
 LASTING_S = 360
 
-# The delays that docs/why.md and docs/causes.md give. An abrupt fault is one whose whole
-# signature is in the first second's readings, and has 3 s whatever they say.
+# The delays that docs/why.md gives. An abrupt fault is one whose whole signature is in the first
+# second's readings, and has 3 s whatever that page says.
 ABRUPT_S = 3
-DOCUMENTED_S = {"unfair_share": 5, "bandwidth_hog": 5, "atomic_contention": 6,
-                "atomic_interference": 5, "nic_cache_pressure": 5, "leak": 130,
-                "staging": 10 + 8, "pcie_link": 10 + 2, "pcie_topology": 30 + 2}
+DOCUMENTED_S = {"unfair_share": 5, "bandwidth_hog": 5, "hog_by_probe": 10, "atomic_contention": 15,
+                "atomic_interference": 5, "nic_cache_pressure": 10, "leak": 130, "staging": 18,
+                "pcie_link": 13, "pcie_errors": 23, "pcie_topology": 33}
+
+
+def dead_peer_delay_s(qp_timeout_s: float) -> float:
+    return max(ABRUPT_S, 3 * qp_timeout_s + 1)
 
 
 @dataclass
@@ -45,4 +49,6 @@ class Key:
 
     @classmethod
     def from_json(cls, fields: Json) -> "Key":
-        return cls(**{**fields, "faults": [Fault(**fault) for fault in fields["faults"]]})
+        key = cls(**fields)
+        key.faults = [Fault(**fault) for fault in fields["faults"]]
+        return key

@@ -110,8 +110,8 @@ def staged(run: Run, nic: Nic) -> Job:
 @scenario("gpudirect_unavailable", *MLX5)
 def silently_staged(run: Run, nic: Nic) -> None:
     """Neither dma-buf nor peer memory is there, so the library copies through the host."""
-    run.expect(Truth("gpudirect_unavailable", nic, run.onset, run.end, None, DOCUMENTED_S["staging"],
-                     parties=[staged(run, nic)], drain=None))
+    run.expect(Truth("gpudirect_unavailable", nic, run.onset, run.end, None,
+                     DOCUMENTED_S["staging"], parties=[staged(run, nic)], drain=None))
 
 
 @scenario("gpudirect_unavailable", *MLX5)
@@ -197,5 +197,5 @@ def signal_errors(run: Run, nic: Nic) -> None:
     run.during(lambda _: nic.events.update(pcie_errors=errors * nic.jitter(0.5),
                                            pcie_retrains=errors / 10))
     cap(run, nic, run.level(0.6, 0.5, 0.35))
-    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", DOCUMENTED_S["pcie_link"],
+    run.expect(Truth("pcie_path", nic, run.onset, run.end, "culprit", DOCUMENTED_S["pcie_errors"],
                      drain=True))

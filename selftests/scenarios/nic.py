@@ -5,6 +5,7 @@ import itertools
 from collections import defaultdict
 from dataclasses import dataclass
 from random import Random
+from typing import Callable
 
 from scenarios import adapters
 from scenarios.job import Job
@@ -49,7 +50,7 @@ class Nic:
         self.jobs: list[Job] = []
         self.now = Conditions()
         self.events: dict[str, float] = defaultdict(float)
-        self.new_id = itertools.count(0x100).__next__
+        self.new_id: Callable[[], int] = itertools.count(0x100).__next__
 
         # A node that has been up for weeks has seen some of everything.
         self.totals: dict[str, float] = defaultdict(float)

@@ -19,7 +19,7 @@ def probe(run: Run, nic: Nic) -> None:
 
 
 def until_episode(number: int, bursts: list[range]) -> int:
-    """From the onset to the episode that decides, by docs/causes.md."""
+    """From the onset to the episode that decides, by docs/why.md."""
     return bursts[:number][-1].start - bursts[0].start
 
 
@@ -38,10 +38,10 @@ def crowd_out(run: Run, nic: Nic, hog: Job, bursts: list[range], packet: int = 0
                             packets_per_message=1)
     for burst in bursts:
         run.between(burst.start, burst.stop, effect)
-    abrupt = len(bursts) == 1 and not nic.probed
-    run.expect(Truth("bandwidth_hog", nic, run.onset, run.end, None,
-                     ABRUPT_S if abrupt else DOCUMENTED_S["bandwidth_hog"],
-                     until_episode(3, bursts), guilty=hog))
+    delay_s = DOCUMENTED_S["hog_by_probe"] if nic.probed else (
+        DOCUMENTED_S["bandwidth_hog"] if len(bursts) > 1 else ABRUPT_S)
+    run.expect(Truth("bandwidth_hog", nic, run.onset, run.end, None, delay_s,
+                     until_episode(3 if packet else 1, bursts), guilty=hog))
 
 
 @scenario("bandwidth_hog", *MLX5)
@@ -85,10 +85,7 @@ def lock_server(run: Run, nic: Nic, rate: float) -> Job:
 
 
 def hot_word(run: Run, nic: Nic, calibrated: bool) -> None:
-    """Clients keep arriving, and the rate stays at what one word allows.
-
-    Without a calibration that shows only once the second lot of them has arrived.
-    """
+    """Clients keep arriving, and the rate stays at what one word allows."""
     ceiling = run.rng.uniform(1.8e6, 2.8e6)
     job = lock_server(run, nic, ceiling * run.rng.uniform(0.2, 0.5))
     run.bystanders(nic)
@@ -104,8 +101,7 @@ def hot_word(run: Run, nic: Nic, calibrated: bool) -> None:
     run.during(effect)
     run.at(run.end, lambda: job.disconnect(keep=4))
     run.expect(Truth("atomic_contention", nic, run.onset, run.end, None,
-                     DOCUMENTED_S["atomic_contention"], lead_s=0 if calibrated else 5,
-                     parties=[job]))
+                     DOCUMENTED_S["atomic_contention"], parties=[job]))
 
 
 @scenario("atomic_contention", *COUNTS_TRANSPORT)
@@ -135,7 +131,9 @@ def interfere(run: Run, nic: Nic, bursts: list[range], outgoing: bool = False) -
     for burst in bursts:
         run.between(burst.start, burst.stop, effect)
     run.expect(Truth("atomic_interference", nic, run.onset, run.end, None,
-                     DOCUMENTED_S["atomic_interference"], until_episode(2, bursts), guilty=writer))
+                     DOCUMENTED_S["atomic_interference"],
+                     until_episode(2 if nic.adapter.driver == "mlx5" else 3, bursts),
+                     guilty=writer))
 
 
 @scenario("atomic_interference", *MLX5)
@@ -205,8 +203,7 @@ def thrash(run: Run, nic: Nic, by_regions: bool) -> None:
     run.during(effect)
     twins = ("slow_receiver",) if pausing and nic.adapter.driver != "mlx5" else ()
     run.expect(Truth("nic_cache_pressure", nic, run.onset, run.end, "culprit",
-                     DOCUMENTED_S["nic_cache_pressure"], lead_s=2, twins=twins, guilty=job,
-                     evident=True))
+                     DOCUMENTED_S["nic_cache_pressure"], twins=twins, guilty=job, evident=True))
 
 
 @scenario("nic_cache_pressure", *EVERY)

@@ -3,6 +3,7 @@
 
 from scenarios.adapters import BNXT, COUNTS_TRANSPORT, EVERY, MLX5, MLX5_IB, MLX5_ROCE, ROCE
 from scenarios.job import Flow, Job
+from scenarios.key import dead_peer_delay_s
 from scenarios.nic import Nic
 from scenarios.run import Run, Truth, scenario
 
@@ -64,7 +65,7 @@ def black_hole(run: Run, nic: Nic, timeout_s: float, small_pass: bool = False) -
             job.events.update(given_up=dead_qps, flushes=128 * dead_qps)
     run.during(effect)
     run.expect(Truth("peer_unreachable", nic, run.onset, run.end, "victim",
-                     lead_s=int(timeout_s)))
+                     dead_peer_delay_s(timeout_s)))
 
 
 @scenario("peer_unreachable", *COUNTS_TRANSPORT)
