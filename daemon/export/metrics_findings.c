@@ -80,7 +80,7 @@ static void put_verdict(struct metric *metric, const struct finding_row *row)
 	put_count(metric, row->groups[SIDE_SUSPECTS], &labels, 1);
 }
 
-static void put_parties(struct metric *metric, const struct finding_row *row, enum side side)
+static void put_side(struct metric *metric, const struct finding_row *row, enum side side)
 {
 	for (size_t i = 0; i < row->job_count[side]; i++)
 		put_labelled(metric, row->groups[side], &row->labels, JOB_LABEL, row->jobs[side][i],
@@ -108,7 +108,7 @@ static void put_rows(struct sheet *sheet, const struct finding_row *rows, size_t
 				  NS_PER_SEC);
 	for (size_t side = 0; side < SIDES; side++)
 		for (size_t i = 0; i < count; i++)
-			put_parties(&parties[side], &rows[i], side);
+			put_side(&parties[side], &rows[i], side);
 }
 
 static void put_status(struct sheet *sheet)
