@@ -8,6 +8,7 @@
 
 #include "cli/fields.h"
 #include "cli/moment.h"
+#include "cli/request.h"
 #include "cli/verdict.h"
 #include "export/json.h"
 
@@ -134,8 +135,7 @@ static int run_fleet(int argc, char **argv, const struct invocation *invocation)
 
 	verdict = fleet_verdict(&fleet);
 	if (invocation->json || given[SETTING_JSON])
-		puts(json_object_to_json_string_ext(
-			verdict, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE));
+		puts(json_as_it_came(verdict));
 	else
 		print_fleet(verdict);
 	status = verdict_status(verdict);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The cluster's verdict on one screen. */
-#include <ctype.h>
 #include <string.h>
 
 #include "cli/fields.h"
@@ -9,22 +8,12 @@
 
 #define COLUMNS 80
 #define HEADING_MARGIN 10
-#define DETAIL_MARGIN 13
 #define NAMES_SHOWN 6
 #define ROOTS_SHOWN 10
 
 static void print_heading(const char *word, const char *text)
 {
-	CLEANUP(freep) char *label = must(strdup(word));
-
-	for (char *letter = label; *letter; letter++)
-		*letter = (char)toupper((unsigned char)*letter);
-	print_in_margin(label, HEADING_MARGIN, COLUMNS, text);
-}
-
-static void print_detail(const char *label, const char *text)
-{
-	print_in_margin(label, DETAIL_MARGIN, COLUMNS, text);
+	print_in_margin(as_capitals(word), HEADING_MARGIN, COLUMNS, text);
 }
 
 static const char *as_name(json_object *name)
@@ -83,12 +72,12 @@ static void print_some(const char *label, json_object *rows, const char *(*name_
 		fprintf(out, " and %zu more", count - NAMES_SHOWN);
 	fclose(out);
 	json_object_put(seen);
-	print_detail(label, text);
+	print_indented(label, text);
 }
 
 static void print_symptoms(json_object *victims)
 {
-	const char *label = "  they see";
+	const char *label = "they see";
 
 	for (size_t cause = 0; cause < CAUSE_COUNT; cause++) {
 		json_object *victim;
@@ -98,7 +87,7 @@ static void print_symptoms(json_object *victims)
 			count += !strcmp(text_of(victim, "cause"), cause_name(cause));
 		if (!count)
 			continue;
-		print_detail(label, as_text("%s, on %zu port%s", cause_name(cause), count,
+		print_indented(label, as_text("%s, on %zu port%s", cause_name(cause), count,
 					    count > 1 ? "s" : ""));
 		label = "";
 	}
@@ -109,18 +98,18 @@ static void print_root(json_object *root)
 	print_heading(text_of(root, "severity"),
 		      as_text("since %s (%s): %s", as_whole_second(field(root, "since")),
 			      as_age(root), text_of(root, "summary")));
-	print_detail("  cause",
+	print_indented("cause",
 		     as_text("%s, %s confidence%s", text_of(root, "cause"),
 			     text_of(root, "confidence"),
 			     length_of(field(root, "nodes")) ? "" : "; no node is blamed"));
-	print_some("  root", field(root, "nodes"), as_site);
-	print_some("  job", field(root, "jobs"), as_name);
-	print_some("  near", field(root, "near"), as_site);
-	print_some("  suffer", field(root, "victims"), as_node);
+	print_some("root", field(root, "nodes"), as_site);
+	print_some("job", field(root, "jobs"), as_name);
+	print_some("near", field(root, "near"), as_site);
+	print_some("suffer", field(root, "victims"), as_node);
 	print_symptoms(field(root, "victims"));
-	print_some("  victims", field(root, "victim_jobs"), as_name);
-	print_some("  unseen", field(root, "unseen"), as_unseen);
-	print_detail("  next", text_of(root, "advice"));
+	print_some("victims", field(root, "victim_jobs"), as_name);
+	print_some("unseen", field(root, "unseen"), as_unseen);
+	print_indented("next", text_of(root, "advice"));
 	putchar('\n');
 }
 
@@ -142,11 +131,11 @@ void print_fleet(json_object *verdict)
 				      "no node has found a fault, but one might not show" :
 				      "a node has a finding that this release cannot place");
 
-	print_detail("  nodes",
+	print_indented("nodes",
 		     as_text("%s healthy, %s degraded, %s critical, %s blind, %s missing",
 			     text_of(nodes, "healthy"), text_of(nodes, "degraded"),
 			     text_of(nodes, "critical"), text_of(nodes, "unknown"),
 			     text_of(nodes, "missing")));
-	print_some("  missing", field(verdict, "missing"), as_node);
-	print_some("  blind", field(verdict, "blind"), as_name);
+	print_some("missing", field(verdict, "missing"), as_node);
+	print_some("blind", field(verdict, "blind"), as_name);
 }
