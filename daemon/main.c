@@ -200,6 +200,7 @@ static void handle_signals(void)
 	loop_check(sd_event_add_signal(loop, NULL, SIGTERM, NULL, NULL));
 	loop_check(sd_event_add_signal(loop, NULL, SIGINT, NULL, NULL));
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN); /* a limit on file size is to cost history only */
 }
 
 /* Each InfiniBand port keeps five files open. The soft limit is low only for the sake of select(). */

@@ -5,6 +5,7 @@
 #include "export/recorder.h"
 #include "history/store/history.h"
 #include "loop.h"
+#include "source/binder.h"
 #include "source/discovery.h"
 #include "source/gpus.h"
 #include "source/module.h"
@@ -62,6 +63,11 @@ void sources_tick(void)
 	pods_tick();
 	probes_tick();
 	calibrations_tick();
+}
+
+bool state_dir_is_blocked(void)
+{
+	return state_dir_is_late && !calibrations_settled();
 }
 
 bool sources_settled(void)

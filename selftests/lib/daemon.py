@@ -86,13 +86,13 @@ class Client:
 class Daemon(Client):
     PROGRAM = BUILD / "rdmascoped"
 
-    def __init__(self, *arguments: object, **options: Any) -> None:
+    def __init__(self, *arguments: object, wrapper: tuple[str, ...] = (), **options: Any) -> None:
         directory = scratch()
         directory.chmod(0o777)
         super().__init__(directory / "api.sock")
         self.log_file = directory / "log"
         with self.log_file.open("w") as log:
-            self.process = spawn(self.PROGRAM, "--config", "/dev/null", "--socket",
+            self.process = spawn(*wrapper, self.PROGRAM, "--config", "/dev/null", "--socket",
                                  self.socket, "--state-dir", directory, *arguments,
                                  **{"stderr": log, **options})
         defer(self.stop)

@@ -41,11 +41,9 @@ static json_object *version_at(int64_t run, const char *name, int64_t time_ms)
 	struct selection selection = { TABLE_VERSIONS, 0, time_ms, name, run };
 	struct found found = newest(&selection);
 
-	if (member_is_true(found.document, "ongoing"))
-		json_object_object_add(
-			found.document, "duration_s",
-			must(json_object_new_int64(member_number(found.document, "duration_s") +
-						   (time_ms - found.times.since_ms) / MS_PER_SEC)));
+	if (member_is_true(found.document, "ongoing") && member(found.document, "duration_ms"))
+		json_object_int_inc(member(found.document, "duration_ms"),
+				    time_ms - found.times.since_ms);
 	return found.document;
 }
 
@@ -54,8 +52,12 @@ static json_object *fold(const struct found *rows, size_t count, const struct vi
 {
 	json_object *findings = must(json_object_new_array());
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		json_put_number(rows[i].document, "duration_s",
+				member_number(rows[i].document, "duration_ms") / MS_PER_SEC);
+		json_object_object_del(rows[i].document, "duration_ms");
 		finding_word_for(rows[i].document, viewer);
+	}
 	for (size_t i = 0; i < count; i++) {
 		int64_t cause = member_number(rows[i].document, "consequence_of");
 		json_object *list = NULL;
@@ -102,7 +104,8 @@ static bool collect(const struct item *row, void *data)
 	if (row->last_ms > collection->range.until_ms)
 		finding = version_at(RUN_OF(row->id), row->name, collection->range.until_ms);
 	finding = finding ?: json_object_get(life);
-	json_object_object_add(finding, "duration_s", json_object_get(member(life, "duration_s")));
+	json_object_object_add(finding, "duration_ms",
+			       json_object_get(member(life, "duration_ms")));
 	json_object_object_add(finding, "until",
 			       is_open ? NULL : json_object_get(member(life, "until")));
 	json_object_object_add(finding, "ongoing", must(json_object_new_boolean(is_open)));

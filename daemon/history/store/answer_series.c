@@ -88,7 +88,7 @@ static void draw(struct scan *scan, struct entity *entity, unsigned int name,
 			MAX(scan->times_us[frame], scan->covered_from_us) - plot->start_us;
 		int64_t to_us = scan->times_us[frame + 1] - plot->start_us;
 
-		if (from_us + to_us >= 0 || (to_us > plot->step_us / 2))
+		if (to_us > from_us && (from_us + to_us >= 0 || to_us > plot->step_us / 2))
 			add_frame(plot, line, is_gauge ? (double)stretch->total : stretch->rate,
 				  MAX(from_us, 0), to_us);
 	}

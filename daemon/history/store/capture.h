@@ -52,19 +52,7 @@ void post_event(const char *name, int64_t time_ms, json_object *fields);
 /* Posts a job's summaries as of now. False if it has just ended, and its totals may still grow. */
 bool job_post_now(const struct model *model, const char *name, const struct viewer *viewer);
 
-/* Every sample of the last seconds. They are saved only around a finding. */
-struct detail;
-
-void detail_take(struct detail **detail, const struct device *device, const struct port *port);
-void detail_tick(struct detail **detail, uint64_t now_ns);
-void detail_keep(struct detail **detail, uint64_t now_ns);
-void detail_post(struct detail *detail);
-void detail_free(struct detail **detail);
-
 void ports_take_sample(const struct model *model, const struct record *record);
 void ports_keep_detail(const struct finding *finding, uint64_t now_ns);
-
-/* The malloc'd JSON that names a port in a chapter. */
-char *port_description(const struct device *device, const struct port *port);
 
 #endif

@@ -35,7 +35,7 @@ static json_object *document_of(const struct finding_track *track)
 	json_object *row = finding_to_document(track->latest);
 
 	json_object_object_add(row, "since", json_wall_time(track->since_ms));
-	json_put_number(row, "duration_s", track->duration_ns / NS_PER_SEC);
+	json_put_number(row, "duration_ms", track->duration_ns / NS_PER_MS);
 	json_put_bool(row, "ongoing", track->ongoing);
 	json_put_known(row, "consequence_of", track->folded_under);
 	return row;
@@ -136,12 +136,12 @@ static void capture_incident(const struct incident *incident, const struct frame
 {
 	struct finding_track *track = track_of(incident, frame);
 	uint64_t refresh_ns = (frame->now_ns - track->opened_ns) / REFRESH_SHARE;
-	bool changed = track->ongoing != !incident->missed_ticks ||
+	bool changed = track->ongoing != !incident_is_fading(incident) ||
 		       track->folded_under != incident->folded_under || !frame->follows;
 
 	hold(&track->latest, incident->finding);
 	track->frame_ns = frame->now_ns;
-	track->ongoing = !incident->missed_ticks;
+	track->ongoing = !incident_is_fading(incident);
 	track->folded_under = incident->folded_under;
 	track->duration_ns = incident->seen_ns - incident->since_ns;
 	track->seen_ms = wall_ms(incident->seen_ns);

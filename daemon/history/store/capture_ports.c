@@ -1,29 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each port's counters and gauges, once a second. */
-#include "history/store/capture.h"
 #include "history/store/courier.h"
+#include "history/store/port_track.h"
 
-struct port_column {
-	struct column column;
-	uint64_t read_ns; /* when its total was read; 0 before the first time */
-	bool at_rest;	  /* its latest entry has a rate of 0, or is of a gauge */
-};
-
-struct port_track {
-	uint64_t key;
-	uint64_t seen_ns;
-	int64_t chapter;
-	uint32_t subject;
-
-	/* What the subject was described from. */
-	char device[DEVICE_NAME_SIZE];
-	const struct driver *driver;
-	struct port_state state;
-
-	struct detail *detail;
-	struct column samples;
-	struct port_column counters[COUNTER_COUNT];
-};
+#define NOT_AT_REST UINT32_MAX
 
 static struct book book = { TABLE_PORT_FRAMES };
 static struct port_track **tracks; /* by key */
@@ -65,14 +45,6 @@ static struct port_track *track_of(uint32_t device, uint32_t port)
 	return tracks[position];
 }
 
-char *port_description(const struct device *device, const struct port *port)
-{
-	CLEANUP(json_object_putp) json_object *row = must(json_object_new_object());
-
-	put_port_identity(row, device, port);
-	return must(strdup(document_text(row)));
-}
-
 /* With @in_chapter they end there, and otherwise their chapter has. */
 static void drop_columns(struct port_track *track, bool in_chapter)
 {
@@ -84,29 +56,39 @@ static void drop_columns(struct port_track *track, bool in_chapter)
 			chapter_end_column(&book.chapter, column);
 		column->number = 0;
 		column->grade = GRADE_ABSENT;
+		if (id < COUNTER_COUNT)
+			track->counters[id].flags = 0;
 	}
 }
 
 static bool has_changed(const struct port_track *track, const struct device *device,
 			const struct port *port)
 {
-	return track->driver != device->driver || track->state.rate_bps != port->state.rate_bps ||
+	return !track->description || track->driver != device->driver ||
+	       track->state.rate_bps != port->state.rate_bps ||
 	       strcmp(track->device, device->identity.name) != 0 ||
 	       strcmp(track->state.state, port->state.state) != 0 ||
 	       strcmp(track->state.link_layer, port->state.link_layer) != 0 ||
 	       strcmp(track->state.netdev, port->state.netdev) != 0;
 }
 
-static void declare(struct port_track *track, const struct device *device, const struct port *port)
+static void describe(struct port_track *track, const struct device *device, const struct port *port)
 {
-	CLEANUP(freep) char *description = port_description(device, port);
+	CLEANUP(json_object_putp) json_object *row = must(json_object_new_object());
 
-	drop_columns(track, track->chapter == book.id);
-	track->chapter = book.id;
-	track->subject = chapter_add_subject(&book.chapter, description);
+	put_port_identity(row, device, port);
+	free(track->description);
+	track->description = must(strdup(document_text(row)));
 	track->driver = device->driver;
 	track->state = port->state;
 	memcpy(track->device, device->identity.name, sizeof(track->device));
+}
+
+static void declare(struct port_track *track)
+{
+	drop_columns(track, track->chapter == book.id);
+	track->chapter = book.id;
+	track->subject = chapter_add_subject(&book.chapter, track->description);
 	chapter_add_column(&book.chapter, &track->samples, track->subject, NAME_SAMPLES);
 }
 
@@ -115,11 +97,10 @@ static void declare(struct port_track *track, const struct device *device, const
  * may be read more slowly than frames are taken, or out of step with them.
  */
 static void add_entry(struct port_track *track, enum counter_id id, const struct counter *counter,
-		      uint64_t now_ns)
+		      const struct figure *figure)
 {
-	struct figure figure = counter_figure(counter, now_ns);
 	struct port_column *kept = &track->counters[id];
-	enum grade grade = grade_of(&figure);
+	enum grade grade = grade_of(figure);
 	uint64_t pace = PACE_UNKNOWN;
 
 	if (!kept->column.number) {
@@ -137,40 +118,65 @@ static void add_entry(struct port_track *track, enum counter_id id, const struct
 	} else if (kept->read_ns && counter->complete_ns > kept->read_ns) {
 		pace = kept->at_rest ? NO_PACE : pace_of_time(counter->complete_ns - kept->read_ns);
 	} else {
-		pace = figure.has_rate ? pace_of_rate(figure.rate) : PACE_UNKNOWN;
+		pace = figure->has_rate ? pace_of_rate(figure->rate) : PACE_UNKNOWN;
 		kept->at_rest = false;
 	}
 	chapter_add_entry(&book.chapter, &kept->column, counter->total, grade, pace);
+}
+
+/* All that a grade depends on, but for the time. 0 for a counter that is absent. */
+static uint32_t flags_of(const struct counter *counter)
+{
+	uint32_t flags;
+
+	_Static_assert(offsetof(struct counter, saturated) == offsetof(struct counter, present) + 3,
+		       "present, has_rate, partial and saturated are read as one word");
+	memcpy(&flags, (const char *)counter + offsetof(struct counter, present), sizeof(flags));
+	return flags;
+}
+
+static void capture_counter(struct port_track *track, enum counter_id id,
+			    const struct counter *counter, uint64_t now_ns)
+{
+	struct figure figure = counter_figure(counter, now_ns);
+	struct port_column *kept = &track->counters[id];
+
+	if (!counter->present)
+		chapter_end_column(&book.chapter, &kept->column);
+	else if (counter->total != kept->column.total || grade_of(&figure) != kept->column.grade ||
+		 (!kept->at_rest && counter->complete_ns != kept->read_ns))
+		add_entry(track, id, counter, &figure);
+	kept->flags = !counter->present || (kept->at_rest && kept->column.grade != GRADE_STALE) ?
+			      flags_of(counter) :
+			      NOT_AT_REST;
 }
 
 static void capture_port(const struct frame *frame, const struct device *device,
 			 const struct port *port)
 {
 	struct port_track *track = track_of(device->index, port->number);
+	bool changed = has_changed(track, device, port);
+	const struct counter *counter = port->counters;
 	uint64_t now_ns = frame->model->now_ns;
 
 	track->seen_ns = frame->now_ns;
-	if (track->chapter != book.id || has_changed(track, device, port))
-		declare(track, device, port);
+	if (changed)
+		describe(track, device, port);
+	if (changed || track->chapter != book.id)
+		declare(track);
 	if (port->samples != track->samples.total || !track->samples.grade)
 		chapter_add_entry(&book.chapter, &track->samples, port->samples, GRADE_OK, NO_PACE);
 
-	for (size_t id = 0; id < COUNTER_COUNT; id++) {
-		const struct counter *counter = &port->counters[id];
-		struct port_column *kept = &track->counters[id];
-		struct figure figure;
+	/* Most counters never move, so this is most of what history costs an idle node. */
+	for (struct port_column *kept = track->counters; kept < track->counters + COUNTER_COUNT;
+	     kept++, counter++) {
+		uint32_t flags = flags_of(counter);
 
-		if (!counter->present) {
-			if (kept->column.number)
-				chapter_end_column(&book.chapter, &kept->column);
+		if (!(flags | kept->flags))
 			continue;
-		}
-
-		figure = counter_figure(counter, now_ns);
-		if (counter->total != kept->column.total || !kept->column.number ||
-		    grade_of(&figure) != kept->column.grade ||
-		    (!kept->at_rest && counter->complete_ns != kept->read_ns))
-			add_entry(track, id, counter, now_ns);
+		if (flags != kept->flags || counter->total != kept->column.total ||
+		    now_ns > counter->stale_after_ns)
+			capture_counter(track, kept - track->counters, counter, now_ns);
 		kept->read_ns = counter->complete_ns;
 	}
 }
@@ -200,11 +206,10 @@ void ports_capture(const struct frame *frame)
 	for (size_t i = 0; i < track_count; i++) {
 		struct port_track *track = tracks[i];
 
-		if (!frame->follows)
-			detail_post(track->detail);
-		detail_tick(&track->detail, frame->now_ns);
+		detail_expire(track, frame->now_ns);
 		if (is_over(track, frame)) {
-			detail_free(&track->detail);
+			detail_expire(track, UINT64_MAX);
+			free(track->description);
 			free(track);
 		} else {
 			tracks[kept++] = track;
@@ -217,7 +222,7 @@ void ports_post(void)
 {
 	book_post(&book);
 	for (size_t i = 0; i < track_count; i++)
-		detail_post(tracks[i]->detail);
+		detail_post(tracks[i]);
 }
 
 void ports_take_sample(const struct model *model, const struct record *record)
@@ -232,7 +237,7 @@ void ports_take_sample(const struct model *model, const struct record *record)
 	device = device_find(model, record->device);
 	port = device && !device->gone_ns ? device_port(device, record->port) : NULL;
 	if (port)
-		detail_take(&track_of(device->index, port->number)->detail, device, port);
+		detail_take(track_of(device->index, port->number), port);
 }
 
 void ports_keep_detail(const struct finding *finding, uint64_t now_ns)
@@ -241,5 +246,5 @@ void ports_keep_detail(const struct finding *finding, uint64_t now_ns)
 		if (!*finding->device ||
 		    (tracks[i]->key >> 32 == finding->device_index &&
 		     (!finding->has_port || (uint32_t)tracks[i]->key == finding->port)))
-			detail_keep(&tracks[i]->detail, now_ns);
+			detail_keep(tracks[i], now_ns);
 }

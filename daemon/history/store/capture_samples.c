@@ -1,217 +1,230 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Every sample of a busy port, for long enough that a finding can still ask for those that
- * led up to it. This runs for each sample, and nearly all that it writes is thrown away.
+ * Every sample of a busy port, for long enough that a finding can still ask for those that led
+ * up to it. Nearly all of them are thrown away, so they are only noted here, and encoded if kept.
  */
-#include "history/store/capture.h"
 #include "history/store/courier.h"
+#include "history/store/port_track.h"
 
-#define AROUND_NS (15 * NS_PER_SEC)
-#define CHAPTER_NS (8 * NS_PER_SEC)
-#define CHAPTER_SIZE (32 << 10)
-#define EARLIER_SIZE_MAX (256 << 10)
+#define BEFORE_NS (12 * NS_PER_SEC)
+#define AFTER_NS (15 * NS_PER_SEC)
+#define WORDS_MAX 16384
 
 /* After longer without a sample, the next one starts afresh. */
 #define PAUSE_NS (1500 * NS_PER_MS)
 
+/* A word has a watched counter's place and its growth, or starts a sample and has its interval. */
+#define PLACE_BITS 8
+#define PLACE_OF(word) ((word) & ((1U << PLACE_BITS) - 1))
+#define PLACE_OF_TIME UINT8_MAX
+
+struct tape {
+	uint64_t *words;
+	size_t count, room;
+	uint64_t start_ns; /* the time of the sample before its first */
+};
+
 struct watched {
 	const uint64_t *source; /* in the port, which is checked to be the same one */
-	struct column column;
+	uint64_t total;
 };
 
 struct detail {
 	const struct port *port;
 	uint64_t sampled_ns;
 	uint64_t keep_until_ns;
-
-	struct chapter chapter;
-	uint64_t began_ns; /* 0 while no chapter is open */
-	int64_t offset_us; /* of the wall clock, which may be stepped within a chapter */
-	int64_t first_ms;
-	struct watched *watched;
+	struct tape earlier, latest;
 	size_t count;
-
-	struct items earlier;
-	size_t earlier_size;
+	uint8_t ids[COUNTER_COUNT];
+	struct watched watched[COUNTER_COUNT];
 };
 
-static struct detail *detail_get(struct detail **detail)
+/* Gives the ids of those that are read with every sample, and their number. */
+static size_t sampled_counters(const struct port *port, uint8_t *ids)
 {
-	if (!*detail) {
-		*detail = NEW(struct detail);
-		TAILQ_INIT(&(*detail)->earlier);
+	size_t count = 0;
+
+	for (size_t id = 0; id < COUNTER_COUNT; id++)
+		if (port->counters[id].present && port->fed_by[id] != GROUP_ETHTOOL &&
+		    port->fed_by[id] != GROUP_PCI && !counter_info[id].is_gauge)
+			ids[count++] = id;
+	return count;
+}
+
+/* Takes a tape's growth off the columns' totals. */
+static void rewind_over(const struct tape *tape, struct column *columns)
+{
+	for (size_t i = 0; i < tape->count; i++)
+		if (PLACE_OF(tape->words[i]) != PLACE_OF_TIME)
+			columns[PLACE_OF(tape->words[i])].total -= tape->words[i] >> PLACE_BITS;
+}
+
+static void play(const struct tape *tape, struct chapter *chapter, struct column *columns)
+{
+	uint64_t time_ns = tape->start_ns;
+
+	for (size_t i = 0; i < tape->count; i++) {
+		uint64_t place = PLACE_OF(tape->words[i]), amount = tape->words[i] >> PLACE_BITS;
+
+		if (place == PLACE_OF_TIME)
+			chapter_add_frame(chapter, wall_us(time_ns += amount));
+		else if (columns[place].number)
+			chapter_add_entry(chapter, &columns[place], columns[place].total + amount,
+					  columns[place].grade, NO_PACE);
 	}
-	return *detail;
 }
 
-static struct item *take_oldest(struct detail *detail)
+/* The first frame has no length, and only gives the totals from which the others grow. */
+static void post_tapes(struct port_track *track, uint64_t start_ns)
 {
-	struct item *item = TAILQ_FIRST(&detail->earlier);
+	const struct detail *detail = track->detail;
+	struct column columns[COUNTER_COUNT] = {};
+	struct item *item = NEW(struct item);
+	struct chapter chapter = {};
 
-	TAILQ_REMOVE(&detail->earlier, item, queued);
-	detail->earlier_size -= item_size(item);
-	return item;
-}
+	for (size_t i = 0; i < detail->count; i++)
+		columns[i].total = detail->watched[i].total;
+	rewind_over(&detail->earlier, columns);
+	rewind_over(&detail->latest, columns);
 
-static void post_earlier(struct detail *detail)
-{
-	while (!TAILQ_EMPTY(&detail->earlier) && courier_takes_frames()) {
-		struct item *item = take_oldest(detail);
+	chapter_begin(&chapter, wall_us(start_ns));
+	chapter_add_frame(&chapter, wall_us(start_ns));
+	chapter_add_subject(&chapter, track->description);
+	for (size_t i = 0; i < detail->count; i++) {
+		enum grade grade = track->counters[detail->ids[i]].column.grade;
 
-		item->id = courier_next_id();
-		courier_post(item);
+		if (grade == GRADE_ABSENT || grade >= GRADE_STALE)
+			continue;
+		chapter_add_column(&chapter, &columns[i], 1, detail->ids[i]);
+		chapter_add_entry(&chapter, &columns[i], columns[i].total, grade, NO_PACE);
 	}
-}
+	play(&detail->earlier, &chapter, columns);
+	play(&detail->latest, &chapter, columns);
 
-static void end_chapter(struct detail *detail)
-{
-	struct item *item;
-
-	if (!detail->began_ns || !detail->chapter.frames)
-		return;
-
-	item = NEW(struct item);
 	*item = (struct item){
 		.table = TABLE_PORT_SAMPLES,
-		.first_ms = detail->first_ms,
-		.last_ms = detail->chapter.time_us / US_PER_MS,
+		.id = courier_next_id(),
+		.first_ms = wall_ms(start_ns),
+		.last_ms = wall_ms(detail->sampled_ns),
 		.ends_chapter = true,
-		.body = detail->chapter.bytes,
+		.body = chapter.bytes,
 	};
-	detail->chapter.bytes = (struct bytes){};
-	TAILQ_INSERT_TAIL(&detail->earlier, item, queued);
-	detail->earlier_size += item_size(item);
-
-	if (detail->began_ns < detail->keep_until_ns)
-		post_earlier(detail);
-	while (detail->earlier_size > EARLIER_SIZE_MAX)
-		item_free(take_oldest(detail));
-	detail->began_ns = 0;
+	courier_post(item);
 }
 
-/* Those that are read with every sample, and that have a rate. */
-static bool is_sampled(const struct port *port, enum counter_id id)
+static void clear(struct detail *detail)
 {
-	struct figure figure = counter_figure(&port->counters[id], port->sampled_ns);
-
-	return grade_of(&figure) < GRADE_STALE && !counter_info[id].is_gauge &&
-	       port->fed_by[id] != GROUP_ETHTOOL && port->fed_by[id] != GROUP_PCI;
+	detail->earlier.count = detail->latest.count = 0;
+	detail->latest.start_ns = detail->sampled_ns;
 }
 
-/* A chapter that follows on starts from the totals with which the last one ended. */
-static void begin_chapter(struct detail *detail, const struct device *device,
-			  const struct port *port, bool follows)
+void detail_post(struct port_track *track)
 {
-	CLEANUP(freep) char *description = port_description(device, port);
-	CLEANUP(freep) struct watched *before = detail->watched;
-	size_t before_count = follows ? detail->count : 0, position = 0;
-	uint32_t subject;
+	struct detail *detail = track->detail;
+	const struct tape *first;
 
-	detail->began_ns = follows ? detail->sampled_ns : port->sampled_ns;
-	detail->offset_us = wall_us(detail->began_ns) - (int64_t)(detail->began_ns / NS_PER_US);
-	detail->first_ms = wall_ms(detail->began_ns);
+	if (!detail || !track->description)
+		return;
+
+	first = detail->earlier.count ? &detail->earlier : &detail->latest;
+	if (!first->count || first->start_ns >= detail->keep_until_ns)
+		return;
+	if (courier_takes_frames())
+		post_tapes(track, first->start_ns);
+	clear(detail);
+}
+
+static void start_afresh(struct port_track *track, const struct port *port)
+{
+	struct detail *detail = track->detail;
+
+	detail_post(track);
 	detail->port = port;
-	detail->watched = NULL;
-	detail->count = 0;
-	chapter_begin(&detail->chapter, wall_us(detail->began_ns));
-	subject = chapter_add_subject(&detail->chapter, description);
+	detail->sampled_ns = port->sampled_ns;
+	detail->count = sampled_counters(port, detail->ids);
+	for (size_t i = 0; i < detail->count; i++) {
+		const uint64_t *source = &port->counters[detail->ids[i]].total;
 
-	for (size_t id = 0; id < COUNTER_COUNT; id++) {
-		const uint64_t *source = &port->counters[id].total;
-		struct watched *watched;
-
-		if (!port->counters[id].present || !is_sampled(port, id))
-			continue;
-		while (position < before_count && before[position].source < source)
-			position++;
-
-		watched = APPEND(detail->watched, detail->count);
-		watched->source = source;
-		watched->column.total =
-			position < before_count && before[position].source == source ?
-				before[position].column.total :
-				*source;
-		chapter_add_column(&detail->chapter, &watched->column, subject, id);
+		detail->watched[i] = (struct watched){ source, *source };
 	}
+	clear(detail);
 }
 
-static void add_frame(struct detail *detail, uint64_t time_ns)
+static void change_tapes(struct port_track *track, const struct port *port)
 {
-	struct watched *watched = detail->watched, *end = watched + detail->count;
-	struct chapter *chapter = &detail->chapter;
+	struct detail *detail = track->detail;
+	uint8_t ids[COUNTER_COUNT];
+	struct tape spare;
 
-	chapter_add_frame(chapter, (int64_t)(time_ns / NS_PER_US) + detail->offset_us);
-	if (chapter->frames == 1) {
-		for (; watched < end; watched++)
-			chapter_add_entry(chapter, &watched->column, *watched->source, GRADE_OK,
-					  NO_PACE);
+	if (sampled_counters(port, ids) != detail->count ||
+	    memcmp(ids, detail->ids, detail->count) != 0) {
+		start_afresh(track, port);
 		return;
 	}
-	for (; watched < end; watched++)
-		if (*watched->source != watched->column.total)
-			chapter_add_step(chapter, &watched->column, *watched->source);
+	detail_post(track);
+	spare = detail->earlier;
+	detail->earlier = detail->latest;
+	detail->latest = (struct tape){ spare.words, 0, spare.room, detail->sampled_ns };
 }
 
-void detail_take(struct detail **kept, const struct device *device, const struct port *port)
+static void note_sample(struct detail *detail, uint64_t time_ns)
 {
-	struct detail *detail = detail_get(kept);
-	uint64_t time_ns = port->sampled_ns;
-	bool follows = detail->port == port && time_ns < detail->sampled_ns + PAUSE_NS;
+	struct watched *first = detail->watched, *end = first + detail->count;
+	struct tape *tape = &detail->latest;
+	uint64_t *word;
 
-	if (time_ns <= detail->sampled_ns)
-		return;
-
-	if (!follows || time_ns > detail->began_ns + CHAPTER_NS ||
-	    detail->chapter.bytes.size > CHAPTER_SIZE) {
-		end_chapter(detail);
-		begin_chapter(detail, device, port, follows);
+	if (tape->count + detail->count >= tape->room) {
+		tape->room = tape->count + tape->count / 4 + 4 * (detail->count + 1);
+		tape->words = must(reallocarray(tape->words, tape->room, sizeof(*word)));
 	}
-	if (follows)
-		add_frame(detail, time_ns);
+
+	word = tape->words + tape->count;
+	*word++ = (time_ns - detail->sampled_ns) << PLACE_BITS | PLACE_OF_TIME;
+	for (struct watched *watched = first; watched < end; watched++) {
+		uint64_t growth = *watched->source - watched->total;
+
+		if (__builtin_expect(!!growth, false)) {
+			*word++ = growth << PLACE_BITS | (watched - first);
+			watched->total += growth;
+		}
+	}
+	tape->count = word - tape->words;
 	detail->sampled_ns = time_ns;
 }
 
-void detail_keep(struct detail **kept, uint64_t now_ns)
+void detail_take(struct port_track *track, const struct port *port)
 {
-	struct detail *detail = detail_get(kept);
+	struct detail *detail = track->detail = track->detail ?: NEW(struct detail);
+	uint64_t time_ns = port->sampled_ns;
 
-	detail->keep_until_ns = now_ns + AROUND_NS;
-	post_earlier(detail);
+	if (time_ns <= detail->sampled_ns)
+		return;
+	if (detail->port != port || time_ns > detail->sampled_ns + PAUSE_NS) {
+		start_afresh(track, port);
+		return;
+	}
+
+	note_sample(detail, time_ns);
+	if (time_ns > detail->latest.start_ns + BEFORE_NS || detail->latest.count > WORDS_MAX)
+		change_tapes(track, port);
 }
 
-void detail_post(struct detail *detail)
+void detail_keep(struct port_track *track, uint64_t now_ns)
 {
-	if (detail && detail->began_ns < detail->keep_until_ns)
-		end_chapter(detail);
+	track->detail = track->detail ?: NEW(struct detail);
+	track->detail->keep_until_ns = now_ns + AFTER_NS;
 }
 
-void detail_tick(struct detail **kept, uint64_t now_ns)
+void detail_expire(struct port_track *track, uint64_t now_ns)
 {
-	struct detail *detail = *kept;
+	struct detail *detail = track->detail;
 
-	if (!detail)
+	if (!detail || now_ns < MAX(detail->sampled_ns + BEFORE_NS, detail->keep_until_ns))
 		return;
 
-	while (!TAILQ_EMPTY(&detail->earlier) &&
-	       TAILQ_FIRST(&detail->earlier)->last_ms <
-		       wall_ms(now_ns) - (int64_t)(AROUND_NS / NS_PER_MS))
-		item_free(take_oldest(detail));
-	if (now_ns > MAX(detail->sampled_ns + AROUND_NS, detail->keep_until_ns))
-		detail_free(kept);
-}
-
-void detail_free(struct detail **kept)
-{
-	struct detail *detail = *kept;
-
-	if (!detail)
-		return;
-
-	detail_post(detail);
-	while (!TAILQ_EMPTY(&detail->earlier))
-		item_free(take_oldest(detail));
-	bytes_free(&detail->chapter.bytes);
-	free(detail->watched);
+	detail_post(track);
+	free(detail->earlier.words);
+	free(detail->latest.words);
 	free(detail);
-	*kept = NULL;
+	track->detail = NULL;
 }

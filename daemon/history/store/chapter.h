@@ -90,12 +90,6 @@ static inline void chapter_add_entry(struct chapter *chapter, struct column *col
 	column->grade = grade;
 }
 
-/* The same, of a column whose grade stays and which has no pace. */
-static inline void chapter_add_step(struct chapter *chapter, struct column *column, uint64_t total)
-{
-	chapter_add_entry(chapter, column, total, column->grade, NO_PACE);
-}
-
 /* Takes the column out of the chapter from this frame on. It keeps its total. */
 void chapter_end_column(struct chapter *chapter, struct column *column);
 

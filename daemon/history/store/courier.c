@@ -134,11 +134,16 @@ static void send_off(struct errand *errand)
 	worker_submit(courier.worker, &errand->task);
 }
 
+bool courier_is_away(void)
+{
+	return courier.left_ns;
+}
+
 void courier_dispatch(void)
 {
 	struct errand *errand = &courier.errand;
 
-	if (courier.left_ns)
+	if (courier_is_away())
 		return;
 
 	errand->request = request_next();

@@ -29,6 +29,8 @@ bool courier_post(struct item *item);
 /* Posts a row with these fields, and consumes the document. */
 bool courier_post_row(const struct item *fields, json_object *document);
 
+bool courier_is_away(void);
+
 /* For how long the store has not answered, or 0 if that is no longer than usual. */
 uint64_t courier_blocked_ns(void);
 

@@ -18,7 +18,7 @@ const char packing_dictionary[] =
 	"\"node_fault\":false,\"since\":\"\",\"summary\":\"\",\"victims\":[{\"job\":\"\",\"uid\":0}],"
 	"\"hidden_victims\":0,\"suspects\":[],\"hidden_suspects\":0,\"evidence\":[\"\"],"
 	"\"ruled_out\":[\"\"],\"not_seen\":[\"\"],\"alternatives\":[],\"advice\":\"\","
-	"\"duration_s\":0,\"ongoing\":true,\"consequence_of\":null,\"until\":null,\"named\":{}}"
+	"\"duration_ms\":0,\"ongoing\":true,\"consequence_of\":null,\"until\":null,\"named\":{}}"
 	"{\"job\":\"slurm:\",\"cgroup\":\"/system.slice/slurmstepd.scope/job_\",\"uid\":1000,"
 	"\"active\":false,\"qps\":0,\"sources\":[\"sole_user\"],\"source\":\"sole_user\","
 	"\"counters\":{\"tx_bytes\":{\"total\":0,\"quality\":\"estimated\",\"peak\":0},"
@@ -32,7 +32,7 @@ const char packing_dictionary[] =
 	"\"failed\":0,\"reregistered\":0,\"invalidated\":0,\"buffers\":0,\"gpu_bytes\":0,"
 	"\"by_memory\":{\"unknown\":0,\"host\":0,\"odp\":0,\"dmabuf\":0,\"peer\":0},"
 	"\"peak\":0,\"peak_live\":0,\"peak_live_bytes\":0,\"peak_gpu_bytes\":0},"
-	"\"gpudirect\":null,\"trace\":null,\"peer_count\":0,"
+	"\"gpudirect\":null,\"pod_namespace\":null,\"pod_name\":null,\"trace\":null,\"peer_count\":0,"
 	"\"peers\":[{\"remote_lid\":0,\"remote_gid\":\"fe80::\",\"qps\":0}],\"peak_qps\":0,"
 	"\"start_ms\":1700000000000,\"end_ms\":1700000000000,\"duration_ms\":0}";
 
