@@ -81,7 +81,7 @@ static void parse(int argc, char **argv, const char *given[SETTING_COUNT])
 		die(EXIT_USAGE, "no server given; try 'rdmascope fleet --prometheus URL'");
 }
 
-static double time_of(const char *text)
+static double asked_time(const char *text)
 {
 	int64_t now_us = (int64_t)(wall_clock_ns(now_ns()) / NS_PER_US);
 	struct moment moment = parse_moment(text, now_us, 0);
@@ -121,7 +121,7 @@ static int run_fleet(int argc, char **argv, const struct invocation *invocation)
 		return EXIT_SUCCESS;
 	}
 
-	server.time = given[SETTING_AT] ? time_of(given[SETTING_AT]) : 0;
+	server.time = given[SETTING_AT] ? asked_time(given[SETTING_AT]) : 0;
 	prometheus_open(&server, &(struct prometheus_access){
 					 given[SETTING_PROMETHEUS], given[SETTING_TOKEN_FILE],
 					 given[SETTING_NETRC_FILE], given[SETTING_CA_FILE],
