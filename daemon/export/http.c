@@ -242,7 +242,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
 		client_free(*context);
 }
 
-static void run_server(void)
+void http_run(void)
 {
 	MHD_UNSIGNED_LONG_LONG timeout_ms;
 
@@ -253,17 +253,17 @@ static void run_server(void)
 
 static int on_activity(sd_event_source *source, int fd, uint32_t events, void *data)
 {
-	run_server();
+	http_run();
 	return 0;
 }
 
 static int on_timeout(sd_event_source *source, uint64_t time_us, void *data)
 {
-	run_server();
+	http_run();
 	return 0;
 }
 
-void http_serve(int fd)
+void http_add(int fd)
 {
 	struct sockaddr_storage address = {};
 	socklen_t size = sizeof(address);
@@ -271,13 +271,12 @@ void http_serve(int fd)
 	/* It closes the descriptor if it fails. */
 	getsockname(fd, (struct sockaddr *)&address, &size);
 	MHD_add_connection(server, fd, (struct sockaddr *)&address, size);
-	run_server();
 }
 
 void http_resume(struct MHD_Connection *connection)
 {
 	MHD_resume_connection(connection);
-	run_server();
+	http_run();
 }
 
 void http_wake_streams(void)
@@ -290,7 +289,7 @@ void http_wake_streams(void)
 	LIST_FOREACH(stream, &waiting_streams, waiting)
 		MHD_resume_connection(stream->connection);
 	LIST_INIT(&waiting_streams);
-	run_server();
+	http_run();
 }
 
 void http_start(const struct model *model)

@@ -9,8 +9,9 @@
 void http_start(const struct model *model);
 void http_stop(void);
 
-/* Takes over a connection that has just been accepted. */
-void http_serve(int fd);
+/* Takes over a connection that has just been accepted, for the next http_run(). */
+void http_add(int fd);
+void http_run(void);
 
 /* Answers with an error. Consumes the message. */
 enum MHD_Result refuse(struct MHD_Connection *connection, unsigned int status, char *message);

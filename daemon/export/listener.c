@@ -2,6 +2,7 @@
 #include "export/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <netdb.h>
 #include <string.h>
@@ -17,6 +18,9 @@
 #include "loop.h"
 
 #define SOCKET_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+
+/* One at a time, root would wait a turn of the loop for each connection that a flood has queued. */
+#define ACCEPTS_PER_TURN 1024
 
 static int *listeners;
 static size_t listener_count;
@@ -110,6 +114,7 @@ void listeners_open(void)
 		if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) <= 0)
 			die(EXIT_FAILURE, "passed descriptor %d is not a listening stream socket",
 			    fd);
+		fcntl(fd, F_SETFL, O_NONBLOCK);
 		have_local |= sd_is_socket(fd, AF_UNIX, 0, -1) > 0;
 		*APPEND(listeners, listener_count) = fd;
 	}
@@ -128,17 +133,20 @@ static int on_connect(sd_event_source *source, int listener, uint32_t events, vo
 	static const char refusal[] = "HTTP/1.0 503 Service Unavailable\r\n"
 				      "Content-Type: application/json\r\n\r\n"
 				      "{\"error\":\"too many connections; close some of yours\"}\n";
-	int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
 
-	if (fd < 0)
-		return 0;
+	for (int taken = 0; taken < ACCEPTS_PER_TURN; taken++) {
+		int fd = accept4(listener, NULL, NULL, SOCKET_FLAGS);
 
-	if (client_has_room(fd)) {
-		http_serve(fd);
-	} else {
-		send(fd, refusal, strlen(refusal), MSG_NOSIGNAL);
-		close(fd);
+		if (fd < 0)
+			break;
+		if (client_has_room(fd)) {
+			http_add(fd);
+		} else {
+			send(fd, refusal, strlen(refusal), MSG_NOSIGNAL);
+			close(fd);
+		}
 	}
+	http_run();
 	return 0;
 }
 

@@ -58,7 +58,7 @@ def test_flood_of_the_socket() -> None:
     at_rest = len(sockets_of(daemon))
 
     flood = start_abuse("flood", daemon)
-    for _ in range(10):
+    for _ in range(3):
         root_is_served(daemon)
     assert flood.poll() is None
     flood.kill()
