@@ -7,29 +7,37 @@
 #include "cli/verdict.h"
 #include "cli/when.h"
 
-const struct sign_family sign_families[] = {
-	{ "Time paused", STRINGS("*_pause_us"), true },
-	{ "Congestion marks and notifications", STRINGS("*ecn_*", "cnp_*"), true },
+static const struct sign_family sign_families[] = {
+	{ "Time paused", STRINGS("*_pause_us"),
+	  STRINGS("congestion_spreading", "slow_receiver", "pause_storm", "qos_misconfigured"),
+	  true },
+	{ "Congestion marks and notifications", STRINGS("*ecn_*", "cnp_*"),
+	  STRINGS("incast", "congestion_spreading", "unfair_share", "qos_misconfigured"), true },
 	{ "Losses and repeats",
 	  STRINGS("out_of_sequence", "sequence_naks", "implied_naks", "duplicate_requests",
 		  "ack_timeouts", "*retransmits", "retries_exceeded", "unresponsive_peers",
 		  "impaired_connections", "*_discards"),
+	  STRINGS("packet_loss", "peer_unreachable"), true },
+	{ "Receiver not ready", STRINGS("out_of_buffer", "rnr_*"), STRINGS("receiver_not_ready"),
 	  true },
-	{ "Receiver not ready", STRINGS("out_of_buffer", "rnr_*"), true },
 	{ "Link errors",
 	  STRINGS("*link_*", "*symbol_errors", "rx_errors", "rx_remote_errors", "*crc_errors",
 		  "buffer_overruns"),
-	  true },
-	{ "Access errors", STRINGS("*_access_errors", "*_constraint_errors"), true },
-	{ "Ticks spent waiting to send", STRINGS("tx_wait_ticks"), true },
-	{ "Time that PCIe stalled", STRINGS("pcie_*_percent"), true },
+	  STRINGS("bad_link"), true },
+	{ "Access errors", STRINGS("*_access_errors", "*_constraint_errors"),
+	  STRINGS("access_fault"), true },
+	{ "Ticks spent waiting to send", STRINGS("tx_wait_ticks"),
+	  STRINGS("congestion_spreading", "incast"), true },
+	{ "Time that PCIe stalled", STRINGS("pcie_*_percent"),
+	  STRINGS("slow_receiver", "nic_cache_pressure"), true },
 	{ "PCIe and firmware errors",
 	  STRINGS("pcie_*_errors", "pcie_overflows", "pcie_*_stalls", "dma_*", "cq_overflows",
 		  "command_*"),
+	  STRINGS("slow_receiver", "pcie_path"), true },
+	{ "Pause frames", STRINGS("*_pause_frames", "pause_storm_*"), STRINGS("pause_storm"),
 	  true },
-	{ "Pause frames", STRINGS("*_pause_frames", "pause_storm_*"), true },
-	{ "Atomic operations", STRINGS("?x_atomics") },
-	{ "Loopback", STRINGS("loopback_bytes") },
+	{ "Atomic operations", STRINGS("?x_atomics"), STRINGS("atomic_*") },
+	{ "Loopback", STRINGS("loopback_bytes"), STRINGS("loopback") },
 	{},
 };
 
@@ -82,6 +90,32 @@ const struct sign_family *family_of(const char *counter)
 	while (family->title && !matches_any(counter, family->globs))
 		family++;
 	return family;
+}
+
+static bool bears_on(const struct sign_family *family, json_object *findings)
+{
+	json_object *finding;
+
+	for_each_row(finding, findings)
+		if (matches_any(text_of(finding, "cause"), family->causes) ||
+		    bears_on(family, field(finding, "consequences")))
+			return true;
+	return false;
+}
+
+const struct sign_family **families_for(json_object *findings)
+{
+	const struct sign_family **list = must(calloc(ARRAY_SIZE(sign_families), sizeof(void *)));
+	const struct sign_family *family;
+	size_t count = 0;
+
+	for (family = sign_families; family->title; family++)
+		if (bears_on(family, findings))
+			list[count++] = family;
+	for (family = sign_families; family->title; family++)
+		if (family->is_trouble && !bears_on(family, findings))
+			list[count++] = family;
+	return list;
 }
 
 struct libscols_table *signs_over_time(json_object *ports, int64_t until_us)

@@ -5,16 +5,18 @@
 
 #include "cli/table.h"
 
-/* Counters that tell of one kind of trouble, and share a unit. The list ends with no title. */
+/* Counters that tell of one kind of trouble, and share a unit. */
 struct sign_family {
 	const char *title;
 	const char *const *globs;
-	bool is_trouble; /* and not just work of one kind */
+	const char *const *causes; /* that they are evidence of */
+	bool is_trouble;	   /* and not just work of one kind */
 };
 
-extern const struct sign_family sign_families[];
+/* Those that bear on the findings, the other troubles, and NULL. The list is malloc'd. */
+const struct sign_family **families_for(json_object *findings);
 
-/* The list's end, if it is in none. */
+/* One without a title, if it is in none. */
 const struct sign_family *family_of(const char *counter);
 
 /* Of two counters together. */

@@ -13,7 +13,8 @@
 static void print_timeline(json_object *history, bool brief)
 {
 	struct timeline timeline = timeline_of(history, brief);
-	int64_t previous_us = time_of(history, "since");
+	struct period period = period_in(history);
+	int64_t previous_us = share_a_day(period.since_us, period.until_us) ? period.since_us : 0;
 
 	if (timeline.count)
 		putchar('\n');
@@ -45,6 +46,16 @@ static void print_history(const struct invocation *invocation, json_object *hist
 				period.until_us));
 }
 
+/* In the morning, the last hour is not the one that matters. */
+static void point_to_latest(const struct invocation *invocation)
+{
+	int64_t since_us = latest_finding(invocation).since_us;
+
+	if (since_us)
+		printf("\nThe latest finding began %s ago: rdmascope history --at '%s'\n",
+		       as_length(present_us() - since_us), as_clock(since_us, present_us()));
+}
+
 static void run_history(const struct invocation *invocation)
 {
 	const char *const *options = invocation->options;
@@ -60,10 +71,14 @@ static void run_history(const struct invocation *invocation)
 	history = ASK(invocation, "history", period, options[OPTION_DEVICE],
 		      as_job_name(options[OPTION_JOB]), options[OPTION_LIMIT] ?: EVENTS_MAX,
 		      PICTURE_COUNTERS, step_for(period, PICTURE_STEPS));
-	if (invocation->json)
+	if (invocation->json) {
 		puts(json_as_it_came(history));
-	else
-		print_history(invocation, history);
+		return;
+	}
+	print_history(invocation, history);
+	if (!asks_for_the_past(invocation) && !options[OPTION_DEVICE] && !options[OPTION_JOB] &&
+	    !length_of(field(history, "findings")))
+		point_to_latest(invocation);
 }
 
 const struct command history_command = {

@@ -53,7 +53,7 @@ static struct period nearest_finding(json_object *findings, int64_t time_us)
 }
 
 /* Looks back a little at first, since a month of findings is much to read. */
-static struct period latest_finding(const struct invocation *invocation)
+struct period latest_finding(const struct invocation *invocation)
 {
 	static const int64_t reaches_us[] = { US_PER_MIN, US_PER_HOUR, US_PER_DAY, 7 * US_PER_DAY,
 					      INT64_MAX / 2 };

@@ -16,4 +16,7 @@ struct period period_to_show(struct period asked, json_object *status);
  */
 struct period period_of_incident(const struct invocation *invocation, json_object *status);
 
+/* When the latest finding was open, or zeros. */
+struct period latest_finding(const struct invocation *invocation);
+
 #endif

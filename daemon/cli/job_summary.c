@@ -6,6 +6,7 @@
 #include "cli/verdict.h"
 #include "cli/when.h"
 
+/* The last pair has no name. It may have a meaning for all others. */
 static const char *meaning_of(const char *name, const char *const meanings[][2])
 {
 	while ((*meanings)[0] && strcmp(name, (*meanings)[0]) != 0)
@@ -39,10 +40,15 @@ static const char *as_outcome(json_object *findings)
 
 static const char *as_quality(json_object *counter)
 {
-	const char *quality = text_of(counter, "quality");
+	static const char *const remarks[][2] = {
+		{ "partial", " (some went unseen)" },
+		{ "saturated", " (some went unseen)" },
+		{ "estimated", " (estimated)" },
+		{ "stale", " (stale)" },
+		{ NULL, "" },
+	};
 
-	return field(counter, "quality") && strcmp(quality, "ok") != 0 ? as_text(" (%s)", quality) :
-									 "";
+	return meaning_of(text_of(counter, "quality"), remarks);
 }
 
 static void print_flow(const char *label, json_object *job, const char *name, const char *unit)
@@ -111,20 +117,10 @@ static void print_failures(json_object *registrations)
 		print_indented("", text_of(last, "explanation"));
 }
 
-static void print_resources(json_object *job)
+static void print_memory(json_object *registrations)
 {
-	static const char *const uses[][2] = {
-		{ "direct", "in use" },
-		{ "staging", "not in use: GPU data went through host memory" },
-		{ "mixed", "in use, but some GPU data went through host memory" },
-		{},
-	};
-	json_object *registrations = field(job, "registrations");
 	json_object *gpu_bytes = field(registrations, "peak_gpu_bytes");
-	uint64_t peers = number_of(job, "peer_count");
 
-	print_indented("QPs", as_text("at most %s%s", text_of(job, "peak_qps"),
-				      peers ? as_text(", to %s", as_count(peers, "peer")) : ""));
 	print_indented("memory",
 		       as_text("at most %s in %s%s",
 			       as_bytes(field(registrations, "peak_live_bytes")),
@@ -139,6 +135,25 @@ static void print_resources(json_object *job)
 				       as_text(", peak %s", as_rate(field(registrations, "peak"))) :
 				       "",
 			       as_quality(registrations)));
+}
+
+static void print_resources(json_object *job)
+{
+	static const char *const uses[][2] = {
+		{ "direct", "in use" },
+		{ "staging", "not in use: GPU data went through host memory" },
+		{ "mixed", "in use, but some GPU data went through host memory" },
+		{},
+	};
+	json_object *registrations = field(job, "registrations");
+	uint64_t peers = number_of(job, "peer_count");
+
+	print_indented("QPs", as_text("at most %s%s", text_of(job, "peak_qps"),
+				      peers ? as_text(", to %s", as_count(peers, "peer")) : ""));
+	if (!number_of(registrations, "total") && !number_of(registrations, "peak_live"))
+		print_indented("memory", "none registered");
+	else
+		print_memory(registrations);
 	if (field(job, "gpudirect"))
 		print_indented("GPUDirect", meaning_of(text_of(job, "gpudirect"), uses));
 	print_failures(registrations);
@@ -166,10 +181,13 @@ void print_job_summary(json_object *job, bool with_counters)
 	       end_us ? "finished" : "running", as_outcome(findings));
 	if (field(job, "pod_name"))
 		print_indented("pod", as_pod(job));
-	print_indented(end_us ? "ran" : "started",
-		       end_us ? as_stretch(start_us, end_us) :
-				as_text("%s, %s ago", as_moment(start_us),
-					as_length(present_us() - start_us)));
+	print_indented(
+		"started",
+		as_text("%s%s", as_moment(start_us),
+			end_us ? "" : as_text(", %s ago", as_length(present_us() - start_us))));
+	if (end_us)
+		print_indented("ended", as_text("%s, after %s", as_moment(end_us),
+						as_length(end_us - start_us)));
 	print_traffic(job);
 	print_resources(job);
 	if (with_counters)

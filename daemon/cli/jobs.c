@@ -3,6 +3,7 @@
 
 #include "cli/growth.h"
 #include "cli/request.h"
+#include "cli/verdict.h"
 
 static double rate_of(json_object *job, const char *sent, const char *received)
 {
@@ -190,10 +191,13 @@ static void run_jobs(const struct invocation *invocation)
 	}
 
 	summary = ASK(invocation, "summary", .job = as_job_name(job));
-	if (invocation->json)
+	if (invocation->json) {
 		puts(json_as_it_came(summary));
-	else
-		print_job_summary(summary, invocation->options[OPTION_COUNTERS]);
+		return;
+	}
+	take_evidence_midway(invocation, field(summary, "findings"),
+			     time_of(summary, "end") ?: present_us());
+	print_job_summary(summary, invocation->options[OPTION_COUNTERS]);
 }
 
 const struct command jobs_command = {

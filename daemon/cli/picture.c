@@ -37,6 +37,14 @@ static double sum_of(json_object *points)
 	return sum;
 }
 
+static bool knows_any(json_object *points)
+{
+	for (size_t i = 0; i < length_of(points); i++)
+		if (!isnan(point_at(points, i)))
+			return true;
+	return false;
+}
+
 /* Packets stand in for bytes that are not known. */
 static bool strip_from(json_object *history, json_object *series, struct strip *strip)
 {
@@ -126,7 +134,7 @@ static void print_strips(const struct picture *picture, bool of_jobs)
 		if (strip.weight || strip.is_named)
 			*APPEND(strips, count) = strip;
 		else
-			idle++;
+			idle += knows_any(field(series, "mean"));
 	}
 	json_object_put(named);
 
@@ -174,7 +182,7 @@ static void print_axis(const struct picture *picture)
 
 		mempcpy(line + column_of(picture, ticks.times_us[i]), label, strlen(label));
 	}
-	print_line("", line, sizeof(line));
+	print_line(as_text("by %s", as_length(picture->grid.step_us)), line, sizeof(line));
 }
 
 /* Even the shortest takes a whole column. */
@@ -202,8 +210,7 @@ void print_picture(json_object *history)
 {
 	struct picture picture = { history, grid_of(history) };
 
-	/* The daemon may add a step, to begin on a round time. */
-	picture.columns = MIN(picture.grid.steps, PICTURE_STEPS + 2);
+	picture.columns = MIN(picture.grid.steps, PICTURE_STEPS);
 	if (!picture.columns || !length_of(field(history, "series")))
 		return;
 

@@ -9,6 +9,7 @@
 #include "cli/html.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "cli/verdict.h"
 
 static char *default_name(json_object *answers)
 {
@@ -32,6 +33,7 @@ static void run_report(const struct invocation *invocation)
 		text = format("%s\n", json_as_it_came(answers));
 		size = strlen(text);
 	} else {
+		take_evidence_midway(invocation, field(why, "findings"), time_of(why, "until"));
 		html_begin();
 		write_page(answers);
 		text = html_end(&size);

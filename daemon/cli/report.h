@@ -11,8 +11,8 @@
  */
 json_object *gather_report(const struct invocation *invocation);
 
-/* The jobs that findings name and then the busiest, at most so many, as a new list. */
-json_object *jobs_involved(json_object *answers, size_t limit);
+/* The jobs that findings name and then the busiest, as a new list. */
+json_object *jobs_involved(json_object *answers);
 
 /* These write with html(). */
 void write_page(json_object *answers);

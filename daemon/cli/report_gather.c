@@ -9,9 +9,14 @@
 #include "cli/verdict.h"
 
 #define PORTS_PLOTTED 4
+#define BYSTANDERS_PLOTTED 3
 #define COUNTERS_MAX 16 /* in one question */
-#define STEPS 400
-#define FINE_STEP_US (US_PER_SEC / 10)
+#define STEPS 600
+#define BUSIEST_JOBS "12"
+#define NAMED_JOBS_MAX 8
+
+/* Spares the daemon the series of every job beside a port's, and the reverse. */
+#define NO_SUCH_NAME "/"
 #define JOB_COUNTERS                                                     \
 	"tx_bytes,rx_bytes,tx_packets,rx_packets,tx_atomics,rx_atomics," \
 	"registrations,failed_registrations,live_bytes"
@@ -27,17 +32,17 @@ static json_object *busiest_first(json_object *rows)
 	return sorted;
 }
 
-json_object *jobs_involved(json_object *answers, size_t limit)
+json_object *jobs_involved(json_object *answers)
 {
 	OWNED json_object *named = jobs_named_by(field(field(answers, "why"), "findings"));
 	OWNED json_object *jobs = busiest_first(field(field(answers, "jobs"), "jobs"));
 	json_object *involved = must(json_object_new_array()), *job;
 
 	for_each_row(job, jobs)
-		if (length_of(involved) < limit && field(named, text_of(job, "job")))
+		if (field(named, text_of(job, "job")))
 			json_object_array_add(involved, json_object_get(job));
 	for_each_row(job, jobs)
-		if (length_of(involved) < limit && !field(named, text_of(job, "job")))
+		if (!field(named, text_of(job, "job")))
 			json_object_array_add(involved, json_object_get(job));
 	return involved;
 }
@@ -74,50 +79,101 @@ static void add_moving(FILE *out, size_t *count, json_object *figures, const cha
 }
 
 /* The traffic, and whatever else has moved, in the order of the families. */
-static char *counters_to_plot(json_object *port)
+static char *counters_to_plot(json_object *port, json_object *findings)
 {
+	CLEANUP(freep) const struct sign_family **families = families_for(findings);
 	char *names = NULL;
 	size_t size, count = 2;
 	FILE *out = must(open_memstream(&names, &size));
 
 	fputs(counter_of(port, "tx_bytes") ? "tx_bytes,rx_bytes" : "tx_packets,rx_packets", out);
-	for (const struct sign_family *family = sign_families; family->title; family++) {
-		add_moving(out, &count, members_of(port, "counters"), "growth", family);
-		add_moving(out, &count, members_of(port, "gauges"), "peak", family);
+	for (size_t i = 0; families[i]; i++) {
+		add_moving(out, &count, members_of(port, "counters"), "growth", families[i]);
+		add_moving(out, &count, members_of(port, "gauges"), "peak", families[i]);
 	}
 	fclose(out);
 	return names;
 }
 
-static void add_plotted(const struct invocation *invocation, json_object *plotted, json_object *row,
-			struct period period)
+/* Around a finding, history has every sample. */
+static int64_t plot_step_us(struct period period)
 {
-	bool is_job = field(row, "job");
-	CLEANUP(freep) char *counters = is_job ? NULL : counters_to_plot(row);
-	json_object *entry = must(json_object_new_object());
-	int64_t length_us = period.until_us - period.since_us;
+	static const int64_t fine_us[] = { US_PER_SEC / 10, US_PER_SEC / 5, US_PER_SEC / 2 };
 
-	json_object_object_add(entry, is_job ? "job" : "port", json_object_get(row));
-	json_object_object_add(
-		entry, "history",
-		ASK(invocation, "history", period, is_job ? NULL : text_of(row, "device"),
-		    is_job ? text_of(row, "job") : NULL, "1", counters ?: JOB_COUNTERS,
-		    length_us < STEPS * FINE_STEP_US ? FINE_STEP_US : step_for(period, STEPS)));
+	for (size_t i = 0; i < ARRAY_SIZE(fine_us); i++)
+		if (period.until_us - period.since_us <= STEPS * fine_us[i])
+			return fine_us[i];
+	return step_for(period, STEPS);
+}
+
+static void add_plotted(json_object *plotted, const char *kind, json_object *row,
+			json_object *history)
+{
+	json_object *entry = must(json_object_new_object());
+
+	json_object_object_add(entry, kind, json_object_get(row));
+	json_object_object_add(entry, "history", history);
 	json_object_array_add(plotted, entry);
 }
 
 static json_object *gather_series(const struct invocation *invocation, json_object *answers,
 				  struct period period)
 {
-	OWNED json_object *ports = ports_involved(answers),
-			  *jobs = jobs_involved(answers, LINES_MAX);
+	json_object *findings = field(field(answers, "why"), "findings");
+	OWNED json_object *ports = ports_involved(answers), *jobs = jobs_involved(answers);
+	OWNED json_object *named = jobs_named_by(findings);
 	json_object *plotted = must(json_object_new_array()), *row;
+	/* A busy bystander's line would flatten those of the jobs that matter. */
+	size_t job_count = MIN(json_object_object_length(named) ?: BYSTANDERS_PLOTTED, LINES_MAX);
 
-	for_each_row(row, ports)
-		add_plotted(invocation, plotted, row, period);
+	for_each_row(row, ports) {
+		CLEANUP(freep) char *counters = counters_to_plot(row, findings);
+
+		add_plotted(plotted, "port", row,
+			    ASK(invocation, "history", period, text_of(row, "device"), NO_SUCH_NAME,
+				"1", counters, plot_step_us(period)));
+	}
 	for_each_row(row, jobs)
-		add_plotted(invocation, plotted, row, period);
+		if (row_index < job_count)
+			add_plotted(plotted, "job", row,
+				    ASK(invocation, "history", period, NO_SUCH_NAME,
+					text_of(row, "job"), "1", JOB_COUNTERS,
+					plot_step_us(period)));
 	return plotted;
+}
+
+static bool lists_job(json_object *jobs, const char *name)
+{
+	json_object *job;
+
+	for_each_row(job, jobs)
+		if (!strcmp(text_of(job, "job"), name))
+			return true;
+	return false;
+}
+
+/* A victim is seldom among the busiest. */
+static json_object *gather_jobs(const struct invocation *invocation, json_object *findings,
+				struct period period)
+{
+	json_object *answer =
+		ASK(invocation, "jobs", period, .limit = BUSIEST_JOBS, .may_be_lacking = true);
+	OWNED json_object *named = jobs_named_by(findings);
+	json_object *jobs = field(answer, "jobs"), *job;
+	size_t asked = 0;
+
+	json_object_object_foreach(named, name, side) {
+		OWNED json_object *more = NULL;
+
+		(void)side;
+		if (!flag_of(answer, "truncated") || lists_job(jobs, name) ||
+		    asked++ >= NAMED_JOBS_MAX)
+			continue;
+		more = ASK(invocation, "jobs", period, .job = name, .may_be_lacking = true);
+		for_each_row(job, field(more, "jobs"))
+			json_object_array_add(jobs, json_object_get(job));
+	}
+	return answer;
 }
 
 json_object *gather_report(const struct invocation *invocation)
@@ -132,8 +188,9 @@ json_object *gather_report(const struct invocation *invocation)
 	json_object_object_add(answers, "why", ASK(invocation, "why", period));
 	json_object_object_add(answers, "ports",
 			       ASK(invocation, "ports", period, .may_be_lacking = true));
-	json_object_object_add(answers, "jobs",
-			       ASK(invocation, "jobs", period, .may_be_lacking = true));
+	json_object_object_add(
+		answers, "jobs",
+		gather_jobs(invocation, field(field(answers, "why"), "findings"), period));
 	json_object_object_add(answers, "plotted", gather_series(invocation, answers, period));
 	return answers;
 }

@@ -9,7 +9,6 @@
 #include "cli/verdict.h"
 
 #define OTHERS_LISTED 4
-#define JOBS_LISTED 20
 #define FINDINGS_LISTED 30
 #define ENTRIES_LISTED 200
 
@@ -142,19 +141,17 @@ static void write_findings(json_object *why, const struct backdrop *backdrop)
 
 static void write_jobs(json_object *answers, int64_t until_us)
 {
-	OWNED json_object *jobs = jobs_involved(answers, JOBS_LISTED);
+	OWNED json_object *jobs = jobs_involved(answers);
 	OWNED json_object *named = jobs_named_by(field(field(answers, "why"), "findings"));
-	size_t all = length_of(field(field(answers, "jobs"), "jobs"));
 
 	if (!field(answers, "jobs"))
 		return;
 
 	html("<h2>Jobs</h2>\n");
-	if (!all)
+	if (!length_of(jobs))
 		html("<p>No job was seen to use RDMA in this time.</p>\n");
-	if (all > JOBS_LISTED)
-		html("<p class=faint>%zu of %zu: those that findings name, and then the busiest.</p>\n",
-		     length_of(jobs), all);
+	if (flag_of(field(answers, "jobs"), "truncated"))
+		html("<p class=faint>Only the busiest, and those that findings name.</p>\n");
 	html_table(job_traffic_over_time(jobs, named));
 	html_table(job_resources_over_time(jobs, until_us));
 }

@@ -22,20 +22,22 @@ static void plot_traffic(const struct backdrop *backdrop, json_object *port, jso
 		draw_plot(backdrop, &plot);
 }
 
-static void plot_port(const struct backdrop *backdrop, json_object *port, json_object *history)
+static void plot_port(const struct backdrop *backdrop, json_object *port, json_object *history,
+		      json_object *findings)
 {
+	CLEANUP(freep) const struct sign_family **families = families_for(findings);
 	json_object *series;
 
 	html("<h3>%s <small>%s, %s, %s</small></h3>\n", as_place(port), text_of(port, "driver"),
 	     text_of(port, "link_layer"), as_bit_rate(field(port, "rate_bps"), 1));
 	plot_traffic(backdrop, port, history);
 
-	for (const struct sign_family *family = sign_families; family->title; family++) {
-		struct plot plot = { family->title, port };
+	for (size_t i = 0; families[i]; i++) {
+		struct plot plot = { families[i]->title, port };
 
 		for_each_row(series, field(history, "series"))
 			if (is_about(series, port) &&
-			    family_of(text_of(series, "counter")) == family)
+			    family_of(text_of(series, "counter")) == families[i])
 				plot_add(&plot, history, series, text_of(series, "counter"),
 					 plot.count);
 		if (!plot_is_flat(&plot))
@@ -112,6 +114,7 @@ void write_plots(json_object *answers, const struct backdrop *backdrop)
 	     step_us > US_PER_SEC ? ", and its faint twin the peak" : "");
 	for_each_row(entry, plotted)
 		if (field(entry, "port"))
-			plot_port(backdrop, field(entry, "port"), field(entry, "history"));
+			plot_port(backdrop, field(entry, "port"), field(entry, "history"),
+				  field(field(answers, "why"), "findings"));
 	plot_jobs(backdrop, plotted);
 }

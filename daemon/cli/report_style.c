@@ -36,7 +36,7 @@ const char report_style[] =
 	"th,td{padding:.25rem .9rem .25rem 0;text-align:left;vertical-align:top;white-space:nowrap;"
 	"border-bottom:1px solid var(--rule)}\n"
 	"th{font-size:.75rem}.n{text-align:right}\n"
-	".wide td:first-child{white-space:normal;min-width:7.5rem}\n"
+	".wide table{width:auto;min-width:60%}.wide td:first-child{white-space:normal;min-width:7.5rem}\n"
 	"td.text{white-space:normal;width:100%}\n"
 
 	"figure{margin:.9rem 0 0;padding:0 1.2rem 0 4.2rem}\n"
@@ -51,7 +51,7 @@ const char report_style[] =
 	".gap{fill:url(#hatch);opacity:.55}\n"
 	"path{fill:none;stroke-width:1.7;stroke-linejoin:round;vector-effect:non-scaling-stroke}\n"
 	"path.peak{stroke-width:1;stroke-dasharray:none;opacity:.35}\n"
-	".look0{stroke:var(--0)}.look1{stroke:var(--1)}"
+	".look0{stroke:var(--0);stroke-width:2.2}.look1{stroke:var(--1);stroke-width:1.3}"
 	".look2{stroke:var(--2);stroke-dasharray:3 1.5}.look3{stroke:var(--3);stroke-dasharray:9 2 2 2}"
 	".look4{stroke:var(--4);stroke-dasharray:4 4}.look5{stroke:var(--5);stroke-dasharray:14 3}\n"
 

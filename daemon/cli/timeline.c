@@ -124,8 +124,9 @@ static void add_finding(struct builder *builder, json_object *finding, json_obje
 	if (!said)
 		add_opening(builder, since_us, finding);
 	if (until_us && until_us <= builder->period.until_us)
-		add(builder, until_us, "ended",
-		    format("%s on %s, after %s", text_of(finding, "cause"), as_place(finding),
+		add(builder, until_us, was_cut_off(finding) ? "last seen" : "ended",
+		    format("%s on %s, %safter %s", text_of(finding, "cause"), as_place(finding),
+			   was_cut_off(finding) ? "still open " : "",
 			   as_length(until_us - since_us)));
 }
 

@@ -66,4 +66,8 @@ bool is_worse(json_object *finding, json_object *other, int64_t until_us);
 void print_repeats(json_object *group, int64_t beside_us, detail_printer *print);
 void print_findings(json_object *findings, int64_t until_us);
 
+/* The last word on a finding that has ended has the figures of a fault that was fading. */
+void take_evidence_midway(const struct invocation *invocation, json_object *findings,
+			  int64_t until_us);
+
 #endif

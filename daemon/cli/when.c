@@ -112,6 +112,11 @@ const char *as_stretch(int64_t since_us, int64_t until_us)
 		as_length(until_us - since_us));
 }
 
+bool was_cut_off(json_object *finding)
+{
+	return field(finding, "until") && field(finding, "cleared") && !flag_of(finding, "cleared");
+}
+
 const char *as_episode(json_object *row, int64_t beside_us)
 {
 	int64_t since_us = time_of(row, "since"), end_us = end_of(row, present_us());
@@ -119,8 +124,9 @@ const char *as_episode(json_object *row, int64_t beside_us)
 	if (!field(row, "until"))
 		return as_text("since %s (%s, and still open)", as_clock(since_us, beside_us),
 			       as_length(end_us - since_us));
-	return as_text("%s to %s (%s)", as_clock(since_us, beside_us), as_clock(end_us, since_us),
-		       as_length(end_us - since_us));
+	return as_text("%s to %s (%s%s)", as_clock(since_us, beside_us), as_clock(end_us, since_us),
+		       as_length(end_us - since_us),
+		       was_cut_off(row) ? ", and then history breaks off" : "");
 }
 
 char *with_local_times(const char *sentence)
@@ -136,7 +142,7 @@ char *with_local_times(const char *sentence)
 					   NULL;
 
 		if (rest)
-			fputs(as_time("%F %T %Z", timegm(&parts) * US_PER_SEC), out);
+			fputs(as_clock(timegm(&parts) * US_PER_SEC, present_us()), out);
 		else
 			fputc(*sentence, out);
 		sentence = rest ?: sentence + 1;

@@ -105,6 +105,9 @@ void print_finding(json_object *finding)
 
 const char *without_findings(json_object *why)
 {
+	/* Where history has a verdict, it has this too. */
+	if (verdict_status(why) && !field(why, "module_in_use"))
+		return "nothing is known of that time";
 	return verdict_status(why) ? "no fault was found, but one might not show" :
 				     "no fault was found on any active port or in any job";
 }

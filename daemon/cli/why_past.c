@@ -5,6 +5,7 @@
 #include "cli/request.h"
 #include "cli/verdict.h"
 
+#define FINDINGS_REVISITED 8
 #define REPEATS_NAMED 5
 #define NEIGHBOURS_NAMED 2 /* on each side */
 
@@ -108,6 +109,30 @@ json_object *finding_among(json_object *findings, json_object *wanted, bool or_f
 	return found;
 }
 
+void take_evidence_midway(const struct invocation *invocation, json_object *findings,
+			  int64_t until_us)
+{
+	OWNED json_object *groups = group_findings(findings, until_us);
+
+	for (size_t i = 0; i < MIN(length_of(groups), FINDINGS_REVISITED); i++) {
+		json_object *worst = field(json_object_array_get_idx(groups, i), "worst"), *then;
+		int64_t at_us = (time_of(worst, "since") + end_of(worst, until_us)) / 2;
+		OWNED json_object *why = NULL;
+
+		if (!field(worst, "until") || time_of(worst, "until") > until_us)
+			continue;
+		why = ASK(invocation, "why", { at_us });
+		then = finding_among(field(why, "findings"), worst, true);
+		if (!length_of(field(then, "evidence")) ||
+		    strcmp(text_of(then, "summary"), text_of(worst, "summary")) != 0)
+			continue;
+		json_object_array_add(field(then, "evidence"),
+				      must(json_object_new_string(
+					      as_text("(as of %s)", as_clock(at_us, until_us)))));
+		json_object_object_add(worst, "evidence", json_object_get(field(then, "evidence")));
+	}
+}
+
 /* Whoever asks about 02:14 wants to hear of what began at 02:14:20. */
 static void print_neighbours(json_object *nearby, json_object *shown, int64_t at_us)
 {
@@ -149,8 +174,12 @@ static void print_moment(const struct invocation *invocation, json_object *why, 
 				       as_age(finding)));
 		print_details(finding, print_indented);
 		if (field(whole, "until"))
-			print_indented("later", as_text("it ended at %s",
-							as_clock(time_of(whole, "until"), at_us)));
+			print_indented("later",
+				       as_text("%s at %s",
+					       was_cut_off(whole) ?
+						       "it was still open when history broke off" :
+						       "it ended",
+					       as_clock(time_of(whole, "until"), at_us)));
 		else if (flag_of(whole, "ongoing"))
 			print_indented("later", "it is still open now");
 	}
@@ -167,6 +196,7 @@ void print_past_why(const struct invocation *invocation, json_object *why)
 		return;
 	}
 
+	take_evidence_midway(invocation, field(why, "findings"), time_of(why, "until"));
 	print_period(why);
 	print_findings(field(why, "findings"), time_of(why, "until"));
 	print_verdict_end(why);
