@@ -58,7 +58,7 @@ static void point_to_latest(const struct invocation *invocation)
 
 static void run_history(const struct invocation *invocation)
 {
-	const char *const *options = invocation->options;
+	const char *const *options = invocation->options, *limit = options[OPTION_LIMIT];
 	struct period period = period_of(invocation);
 	OWNED json_object *status = NULL, *history = NULL;
 
@@ -69,8 +69,9 @@ static void run_history(const struct invocation *invocation)
 	status = ASK(invocation, "status");
 	period = period_to_show(period, status);
 	history = ASK(invocation, "history", period, options[OPTION_DEVICE],
-		      as_job_name(options[OPTION_JOB]), options[OPTION_LIMIT] ?: EVENTS_MAX,
-		      PICTURE_COUNTERS, step_for(period, PICTURE_STEPS));
+		      as_job_name(options[OPTION_JOB]),
+		      limit && strcmp(limit, "0") != 0 ? limit : EVENTS_MAX, PICTURE_COUNTERS,
+		      step_for(period, PICTURE_STEPS));
 	if (invocation->json) {
 		puts(json_as_it_came(history));
 		return;

@@ -27,6 +27,7 @@ static void name_jobs(json_object *named, json_object *findings, const char *key
 	json_object *finding, *job;
 
 	for_each_row(finding, findings) {
+		name_jobs(named, field(finding, "consequences"), key, side);
 		for_each_row(job, field(finding, key)) {
 			const char *name = json_object_get_string(job);
 			bool is_both =
