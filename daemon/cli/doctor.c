@@ -9,7 +9,6 @@
 
 #include "export/json.h"
 
-#define PATIENCE_S 5
 #define MARGIN 16
 #define WIDTH 80
 
@@ -115,17 +114,19 @@ static void print_json(const struct doctor *doctor)
 static void run_doctor(const struct invocation *invocation)
 {
 	static struct doctor doctor;
-	struct stat status;
+	struct stat status = {};
 
 	if (invocation->operand)
 		die(EXIT_USAGE, "unexpected argument '%s'; try --help", invocation->operand);
 	doctor.root = invocation->options[OPTION_ROOT] ?: "";
-	if (*doctor.root && stat(as_text("%s/.", doctor.root), &status) < 0)
+	if (*doctor.root && stat(doctor.root, &status) < 0)
 		die(EXIT_USAGE, "--root: cannot read '%s': %s", doctor.root, strerror(errno));
+	if (*doctor.root && !S_ISDIR(status.st_mode))
+		die(EXIT_USAGE, "--root: '%s' is not a directory", doctor.root);
 
 	doctor.socket = invocation->socket;
 	doctor.checks = must(json_object_new_array());
-	doctor.status = fetch_view(doctor.socket, "status", PATIENCE_S, &doctor.failure);
+	doctor.status = fetch_view(doctor.socket, "status", DOCTOR_PATIENCE_S, &doctor.failure);
 
 	check_daemon(&doctor);
 	check_module(&doctor);

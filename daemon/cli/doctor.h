@@ -7,6 +7,8 @@
 #include "cli/table.h"
 #include "model/fixes.h"
 
+#define DOCTOR_PATIENCE_S 5
+
 enum check_state {
 	CHECK_OK,
 	CHECK_NOTE, /* a limit of the hardware, or something that is off by choice */

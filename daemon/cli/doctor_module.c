@@ -73,7 +73,7 @@ static bool uses_dkms(const struct doctor *doctor)
 	return host_count(doctor, "/usr/src/rdmascope-*/dkms.conf");
 }
 
-static void fix_by_building(const struct kernel *kernel)
+static void add_build(const struct kernel *kernel, const char *make_variables)
 {
 	struct doctor *doctor = kernel->doctor;
 	const char *release = kernel->release;
@@ -89,9 +89,15 @@ static void fix_by_building(const struct kernel *kernel)
 		add_fix(doctor, "sudo dkms install --force " DKMS_MODULE " -k %s", release);
 	} else {
 		add_fix(doctor,
-			"make kmod && sudo make install-kmod  # in the source; or install rdmascope-dkms");
+			"make kmod && sudo make install-kmod%s  # in the source; or install rdmascope-dkms",
+			make_variables);
 	}
-	add_fix(doctor, LOAD);
+}
+
+static void fix_by_building(const struct kernel *kernel)
+{
+	add_build(kernel, "");
+	add_fix(kernel->doctor, LOAD);
 }
 
 static void check_unbuilt(const struct kernel *kernel)
@@ -121,19 +127,14 @@ static void check_signature(const struct kernel *kernel)
 			       "Secure Boot, so the key '%s' must be enrolled",
 			       signer));
 		add_fix(doctor, LOAD "  # if the key is rejected, go on");
-		add_fix(doctor,
-			"sudo mokutil --import %s  # then reboot, and confirm at the console",
-			uses_dkms(doctor) ? DKMS_KEY : "CERT.der");
-		return;
+	} else {
+		report(kernel,
+		       as_text("it is unsigned, and this kernel takes only signed modules, as under Secure Boot%s",
+			       uses_dkms(doctor) ? ". DKMS signs if openssl is installed" : ""));
+		add_build(kernel, " SIGN_KEY=key.pem SIGN_CERT=cert.der");
 	}
-
-	report(kernel,
-	       "it is unsigned, and this kernel takes only signed modules, as under Secure Boot");
-	add_fix(doctor, "sudo /lib/modules/%s/build/scripts/sign-file sha256 KEY.pem CERT.der %s",
-		kernel->release, module_field(kernel, "rdmascope", "filename"));
-	add_fix(doctor,
-		"sudo mokutil --import CERT.der  # once; then reboot, and confirm at the console");
-	add_fix(doctor, LOAD);
+	add_fix(doctor, "sudo mokutil --import %s  # then reboot, and confirm at the console",
+		uses_dkms(doctor) ? DKMS_KEY : "cert.der");
 }
 
 /* NULL if nothing shows that it has to be built again. */

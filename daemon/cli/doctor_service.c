@@ -41,39 +41,43 @@ static void check_unit(struct doctor *doctor, const char *unit)
 	}
 }
 
-static void check_absence(struct doctor *doctor)
+/* NULL without systemd. */
+static char *unit_properties(const struct doctor *doctor)
 {
-	CLEANUP(freep) char *unit = NULL;
-
-	if (host_count(doctor, "/run/systemd/system"))
-		unit = output_of(STRINGS("systemctl", "show", "rdmascoped.service",
-					 "--property=LoadState,ActiveState,ExecMainStatus"));
-	add_check(doctor, CHECK_FAIL, "daemon",
-		  "%s %s, so only probe, bench, trace and replay work",
-		  doctor->failure.error == ENOENT ? "there is no socket" : "nothing listens on",
-		  doctor->socket);
-	if (unit)
-		check_unit(doctor, unit);
-	else
-		add_fix(doctor, "sudo rdmascoped  # it stays in the foreground");
+	if (!host_count(doctor, "/run/systemd/system"))
+		return NULL;
+	return output_of(STRINGS("systemctl", "show", "rdmascoped.service",
+				 "--property=LoadState,ActiveState,ExecMainStatus"));
 }
 
 static void check_failure(struct doctor *doctor)
 {
+	CLEANUP(freep) char *unit = unit_properties(doctor);
 	int error = doctor->failure.error;
 
-	if (error == ENOENT || error == ECONNREFUSED) {
-		check_absence(doctor);
-	} else if (error == EACCES) {
+	if (error == EACCES) {
 		add_check(
 			doctor, CHECK_FAIL, "daemon",
 			"you may not open %s, which the daemon leaves open to all: look at the directories above it",
 			doctor->socket);
 		add_fix(doctor, "sudo namei -l '%s'", doctor->socket);
+	} else if (error == ENOENT || error == ECONNREFUSED) {
+		add_check(doctor, CHECK_FAIL, "daemon", "%s %s, so nothing is being watched",
+			  error == ENOENT ? "there is no socket" : "nothing listens on",
+			  doctor->socket);
+		if (unit)
+			check_unit(doctor, unit);
+		else
+			add_fix(doctor, "sudo rdmascoped  # it stays in the foreground");
 	} else {
-		add_check(doctor, CHECK_FAIL, "daemon", "%s at %s: %s",
-			  error == ETIMEDOUT ? "the daemon is stuck" : "no usable answer",
+		add_check(doctor, CHECK_FAIL, "daemon", "the socket %s is there, but of no use: %s",
 			  doctor->socket, doctor->failure.text);
+
+		/* systemd goes on listening for a service that cannot start. */
+		if (unit && !strstr(unit, "ActiveState=active")) {
+			check_unit(doctor, unit);
+			return;
+		}
 		add_fix(doctor, FIX_DAEMON_LOG);
 		add_fix(doctor, FIX_RESTART);
 	}

@@ -4,14 +4,12 @@
 #include <string.h>
 
 #include "cli/doctor.h"
-
-#define PATIENCE_S 5
-
-DEFINE_CLEANUP(json_object *, json_object_put)
+#include "cli/request.h"
 
 static json_object *ask_for(struct doctor *doctor, const char *topic, const char *target)
 {
-	json_object *answer = fetch_view(doctor->socket, target, PATIENCE_S, &doctor->failure);
+	json_object *answer =
+		fetch_view(doctor->socket, target, DOCTOR_PATIENCE_S, &doctor->failure);
 
 	if (!answer) {
 		add_check(doctor, CHECK_WARN, topic, "the daemon did not say: %s",
@@ -89,8 +87,8 @@ static void check_alike_ports(struct doctor *doctor, json_object *ports)
 
 static void check_ports(struct doctor *doctor)
 {
-	CLEANUP(json_object_putp) json_object *answer = ask_for(doctor, "counters", "ports");
-	CLEANUP(json_object_putp) json_object *groups = must(json_object_new_object());
+	OWNED json_object *answer = ask_for(doctor, "counters", "ports");
+	OWNED json_object *groups = must(json_object_new_object());
 	json_object *port;
 
 	for_each_row(port, field(answer, "ports"))
@@ -128,7 +126,7 @@ static void check_alike_spots(struct doctor *doctor, const char *kind, json_obje
 
 static void check_blind_spots(struct doctor *doctor)
 {
-	CLEANUP(json_object_putp) json_object *groups = must(json_object_new_object());
+	OWNED json_object *groups = must(json_object_new_object());
 	json_object *spot;
 
 	for_each_row(spot, field(doctor->status, "unseen"))
@@ -143,6 +141,16 @@ static void check_blind_spots(struct doctor *doctor)
 			text_of(doctor->status, "events_lost"));
 		add_fix(doctor, FIX_SETTING("[events] buffer_kb = 65536"));
 	}
+}
+
+/* A command to paste takes no path that a shell would read as more than a word. */
+static const char *state_directory(json_object *history)
+{
+	const char *path = text_of(history, "path"), *slash = strrchr(path, '/');
+
+	if (!slash || fnmatch("+([[:alnum:]/._+-])", path, FNM_EXTMATCH) != 0)
+		return "STATE_DIR";
+	return as_text("%.*s", (int)(slash - path), path);
 }
 
 static void check_history(struct doctor *doctor)
@@ -160,17 +168,22 @@ static void check_history(struct doctor *doctor)
 			  "it is off, so the past cannot be asked about");
 		add_fix(doctor, FIX_SETTING("[history] enabled = 1"));
 	} else {
+		const char *directory = state_directory(history);
+
 		add_check(doctor, strcmp(state, "opening") ? CHECK_WARN : CHECK_NOTE, "history",
 			  "it is %s%s%s", state, field(history, "problem") ? ": " : "",
 			  json_object_get_string(field(history, "problem")) ?: "");
-		add_fix(doctor, "sudo df -h \"$(dirname '%s')\"", text_of(history, "path"));
+		add_fix(doctor, "sudo ls -ld %s && sudo df -h %s", directory, directory);
 		add_fix(doctor, FIX_DAEMON_LOG);
 	}
+	if (field(history, "notice"))
+		add_check(doctor, CHECK_NOTE, "history", "some of it may be missing: %s",
+			  text_of(history, "notice"));
 }
 
 static void check_gpus(struct doctor *doctor)
 {
-	CLEANUP(json_object_putp) json_object *answer = ask_for(doctor, "gpus", "gpus");
+	OWNED json_object *answer = ask_for(doctor, "gpus", "gpus");
 	json_object *gpus = field(answer, "gpus"), *gpu, *unable = NULL;
 	size_t count = 0, able = 0;
 
@@ -205,7 +218,7 @@ static void check_gpus(struct doctor *doctor)
 
 static void check_probe(struct doctor *doctor)
 {
-	CLEANUP(json_object_putp) json_object *answer = ask_for(doctor, "probe", "atomics?limit=1");
+	OWNED json_object *answer = ask_for(doctor, "probe", "atomics?limit=1");
 	json_object *port;
 	size_t running = 0;
 

@@ -36,7 +36,7 @@ static bool take_keys(struct top *top)
 	bool any = false;
 	int key;
 
-	while (!stopped && (key = getch()) != ERR) {
+	while (!stopped && (key = read_key()) != ERR) {
 		if (!take_key(top, key))
 			stopped = true;
 		any = true;

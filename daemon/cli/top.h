@@ -108,7 +108,8 @@ struct top {
 
 /* top_listings.c */
 extern const struct listing findings_listing, ports_listing, jobs_listing, gpus_listing,
-	port_jobs_listing, counters_listing, gpu_uses_listing, qps_listing, mrs_listing;
+	finding_ports_listing, finding_jobs_listing, port_jobs_listing, counters_listing,
+	gpu_uses_listing, qps_listing, mrs_listing;
 
 /* top_rows.c */
 void collect_findings(struct top *top, struct pane *pane);
@@ -152,7 +153,8 @@ void page_fill(struct top *top);
 void page_focus_next(struct page *page, int step);
 const char *page_title(const struct page *page);
 
-/* top_keys.c. Returns whether to carry on. */
+/* top_keys.c. read_key() gives ERR if there is none, and take_key() whether to carry on. */
+int read_key(void);
 bool take_key(struct top *top, int key);
 
 /* top_screen.c, top_table.c and top_graph.c */

@@ -13,6 +13,9 @@
 #define NO_GPU_TICKS 30
 #define HISTORY_TICKS 120
 
+/* A longer list is asked for less often, so that its cost to the daemon stays the same. */
+#define JOBS_A_TICK 500
+
 /* The daemon takes only so many from one user. */
 #define CONNECTIONS 2L
 
@@ -41,14 +44,18 @@ static uint64_t tick_now(const struct feed *feed)
 
 void feed_start(struct feed *feed, const char *socket, uint64_t interval_s)
 {
+	/* The latest second is not in history yet, and would look like an outage. */
+	uint64_t until_s = time(NULL) - 1;
+
 	*feed = (struct feed){ socket, interval_s * NS_PER_SEC, now_ns(), must(curl_multi_init()) };
 	feed->answered_ns = feed->start_ns;
 	curl_multi_setopt(feed->multi, CURLMOPT_MAX_TOTAL_CONNECTIONS, CONNECTIONS);
 	for (size_t view = 0; view < FEED_DEVICE; view++)
 		feed->slots[view].target = must(strdup(views[view].target));
 	feed->slots[FEED_HISTORY].target =
-		format("history?counters=tx_bytes,rx_bytes&limit=1&since=%" PRIu64 "&step=%" PRIu64,
-		       time(NULL) - HISTORY_TICKS * interval_s, interval_s);
+		format("history?counters=tx_bytes,rx_bytes&limit=1&since=%" PRIu64 "&until=%" PRIu64
+		       "&step=%" PRIu64,
+		       until_s - HISTORY_TICKS * interval_s, until_s, interval_s);
 }
 
 static json_object *end_transfer(struct feed *feed, struct feed_slot *slot, CURLcode result,
@@ -92,6 +99,7 @@ static void ask(struct feed *feed, uint64_t tick)
 
 	if (begins) {
 		feed->round_tick = tick;
+		feed->round_time = time(NULL);
 		feed->round_failed = false;
 	}
 	for (size_t view = 0; view < FEED_COUNT; view++) {
@@ -111,6 +119,7 @@ static void take_answer(struct feed *feed, enum feed_view view, CURLcode result)
 	struct feed_slot *slot = &feed->slots[view];
 	struct fetch_failure failure;
 	json_object *answer = end_transfer(feed, slot, result, &failure);
+	uint64_t extra_ticks = 0;
 
 	if (view == FEED_HISTORY) {
 		series_note_history(answer, SERIES_LENGTH);
@@ -125,7 +134,11 @@ static void take_answer(struct feed *feed, enum feed_view view, CURLcode result)
 	}
 	if (view == FEED_GPUS && !length_of(field(answer, "gpus")))
 		slot->due_tick += NO_GPU_TICKS;
-	series_note(answer, feed->round_tick);
+	if (view == FEED_JOBS)
+		extra_ticks = length_of(field(answer, "jobs")) / JOBS_A_TICK;
+	slot->due_tick += extra_ticks;
+	for (uint64_t tick = 0; tick <= extra_ticks; tick++)
+		series_note(answer, feed->round_tick + tick);
 	json_object_put(slot->arrived);
 	slot->arrived = answer;
 }
@@ -152,7 +165,7 @@ static void end_round(struct feed *feed)
 	if (!feed->frozen)
 		feed->shown_tick = MAX(feed->shown_tick, feed->round_tick);
 	if (!feed->frozen && !feed->failing)
-		feed->shown_time = time(NULL);
+		feed->shown_time = feed->round_time;
 }
 
 /* Returns whether that ended a round. */

@@ -37,6 +37,7 @@ struct feed {
 	} slots[FEED_COUNT];
 
 	uint64_t round_tick;
+	time_t round_time;
 	bool in_round, round_failed;
 	bool frozen; /* the answers stay, while the sparklines' figures are still taken */
 

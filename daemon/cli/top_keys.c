@@ -9,6 +9,21 @@
 #define CONTROL(letter) ((letter)&0x1f)
 #define FAR INT32_MAX
 
+/* A key that TERM does not describe must not pass for Esc and a few other keys. */
+int read_key(void)
+{
+	int key = getch(), next = key == ESCAPE ? getch() : ERR;
+
+	if (next == '[' || next == 'O') {
+		while ((next = getch()) != ERR && next < '@')
+			;
+		return KEY_MAX;
+	}
+	if (next != ERR)
+		ungetch(next);
+	return key;
+}
+
 static bool is_erase(int key)
 {
 	return key == KEY_BACKSPACE || key == DELETE || key == '\b';

@@ -61,6 +61,8 @@ _Static_assert(ARRAY_SIZE(port_columns) <= COLUMNS_MAX, "the widest table must f
 
 const struct listing ports_listing = { collect_ports, port_columns, "PORT", NULL, "No RDMA port." };
 
+const struct listing finding_ports_listing = { collect_ports, port_columns, "PORT" };
+
 static const struct column job_columns[] = {
 	TEXT("JOB", cell_key, NULL, 0),
 	TEXT("USER", cell_user, NULL, 4),
@@ -81,6 +83,8 @@ static const struct column job_columns[] = {
 
 /* More jobs have a packet rate than a byte rate. */
 const struct listing jobs_listing = { collect_jobs, job_columns, "PKT/s", "QPS", "No job." };
+
+const struct listing finding_jobs_listing = { collect_jobs, job_columns, "PKT/s", "QPS" };
 
 static const struct column gpu_columns[] = {
 	TEXT("GPU", cell_key, NULL, 0),

@@ -12,10 +12,18 @@ static bool is(json_object *row, const char *key, const char *text)
 	return !strcmp(text_of(row, key), text);
 }
 
+static bool has_remark(const char *note, const char *text)
+{
+	for (const char *at = note; (at = strstr(at, text)); at++)
+		if ((at == note || at[-1] == ' ') && strchr(",", at[strlen(text)]))
+			return true;
+	return false;
+}
+
 /* The first remark sets the tone, so the gravest comes first. */
 static void remark(struct cell *note, enum tone tone, const char *text)
 {
-	if (!*text || strstr(note->text, text))
+	if (!*text || has_remark(note->text, text))
 		return;
 	if (!*note->text)
 		note->tone = tone;

@@ -21,7 +21,9 @@ static const struct {
 		       { &facts_listing, &findings_listing, &gpu_uses_listing, &qps_listing,
 			 &mrs_listing } },
 	[PAGE_GPU] = { "GPU", 1, { &facts_listing, &gpu_uses_listing } },
-	[PAGE_FINDING] = { "Finding", 0, { &finding_listing, &ports_listing, &jobs_listing } },
+	[PAGE_FINDING] = { "Finding",
+			   0,
+			   { &finding_listing, &finding_ports_listing, &finding_jobs_listing } },
 	[PAGE_STATUS] = { "What is not seen", 0, { &status_listing } },
 	[PAGE_HELP] = { "Help", 0, { &help_listing } },
 };

@@ -16,7 +16,7 @@ struct layout {
 	const struct column *columns;
 	size_t count;
 	int widths[COLUMNS_MAX]; /* 0 if it is left out */
-	int gap;
+	int gaps[COLUMNS_MAX];	 /* after it */
 };
 
 /* Over all the rows, so that scrolling moves no column. */
@@ -34,10 +34,10 @@ static int text_column_width(const struct pane *pane, const struct column *colum
 
 static int spare_room(const struct layout *layout)
 {
-	int spare = COLS - MARGIN + layout->gap;
+	int spare = COLS - MARGIN;
 
 	for (size_t i = 0; i < layout->count; i++)
-		spare -= layout->widths[i] ? layout->widths[i] + layout->gap : 0;
+		spare -= layout->widths[i] ? layout->widths[i] + layout->gaps[i] : 0;
 	return spare;
 }
 
@@ -71,19 +71,23 @@ static void share_spare(struct layout *layout)
 
 static struct layout lay_out(const struct pane *pane)
 {
-	struct layout layout = { pane->listing->columns, .gap = COLS < WIDE_SCREEN ? 1 : 2 };
+	struct layout layout = { pane->listing->columns };
 
 	do {
 		const struct column *column = &layout.columns[layout.count];
-		int *width = &layout.widths[layout.count++];
+		int *width = &layout.widths[layout.count];
 
+		/* The mark of the order stands in the gap. */
+		if (column[1].title)
+			layout.gaps[layout.count] =
+				COLS < WIDE_SCREEN && column != pane->sorted_by ? 1 : 2;
 		if (!column[1].title)
 			*width = LAST_COLUMN_MIN;
 		else if (!column->cell)
 			*width = SPARKLINE_MIN;
 		else if (pane_has_column(pane, column))
 			*width = column->width ?: text_column_width(pane, column);
-	} while (layout.columns[layout.count].title);
+	} while (layout.columns[++layout.count].title);
 
 	while (spare_room(&layout) < 0 && drop_least(&layout, pane))
 		;
@@ -118,7 +122,7 @@ static void draw_heading(const struct pane *pane, const struct layout *layout, i
 			end = paint_text(y, end, 1, attributes,
 					 !column->width == pane->reversed ? glyph("▼", "v") :
 									    glyph("▲", "^"));
-		x += layout->widths[i] + layout->gap;
+		x += layout->widths[i] + layout->gaps[i];
 	}
 
 	position = as_text("%zu/%zu%s", focused ? pane->cursor + 1 : last, pane->count,
@@ -151,7 +155,7 @@ static void draw_row(const struct row *row, const struct layout *layout, int y, 
 		} else {
 			draw_sparkline(row, column->measure, &(struct area){ y, x, 1, width });
 		}
-		x += width + layout->gap;
+		x += width + layout->gaps[i];
 	}
 }
 

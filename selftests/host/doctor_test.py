@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 from typing import Optional
 
-from lib.harness import BUILD, ROOT, Json, attempt, equal, main, run, scratch
+from lib.harness import BUILD, ROOT, Json, attempt, equal, main, run, scratch, wait_for
 from lib.replayed import Replayed, recording
 from lib.tree import one_port
 
@@ -72,6 +72,19 @@ def test_daemon_that_is_down() -> None:
     assert all(len(line) <= 80 for line in text.splitlines() if "$ " not in line), text
 
 
+def test_socket_that_is_silent_or_forbidden() -> None:
+    node = Node()
+    with socket.socket(socket.AF_UNIX) as silent:
+        silent.bind(str(node.socket))
+        silent.listen()
+        node.expect("daemon", "fail", "does not answer", "journalctl", "restart")
+
+        # In a user namespace with no mapping, not even root may ignore the mode.
+        node.socket.chmod(0)
+        node.wrapper = ["unshare", "--user"]
+        node.expect("daemon", "fail", "you may not open", f"namei -l '{node.socket}'")
+
+
 def test_module_that_is_not_built() -> None:
     node = Node({"etc/debian_version": "12"})
     node.expect("module", "warn", "not installed", f"linux-headers-{RELEASE}", "make kmod",
@@ -104,7 +117,7 @@ def test_module_for_another_stack() -> None:
 def test_module_under_secure_boot() -> None:
     node = Node({"sys/kernel/security/lockdown": "none [integrity] confidentiality"})
     node.install("rdmascope")
-    node.expect("module", "warn", "it is unsigned", "updates/rdmascope.ko", "mokutil", "modprobe")
+    node.expect("module", "warn", "it is unsigned", "kernel-devel", "SIGN_KEY=", "mokutil")
 
     # One of Debian's own stands for a module that is signed.
     signed = next((ROOT / "build/lab/6.12/lib/modules").glob("*/kernel/crypto/crc32_generic.ko*"))
@@ -142,7 +155,16 @@ def test_what_a_real_daemon_cannot_see() -> None:
     node.expect("devices", "note", "2 of 3", "exclude")
 
 
-def test_healthy_node_and_failing_history() -> None:
+def test_history_that_fails_or_is_off() -> None:
+    node, tree = Node({"file": ""}), one_port()
+    node.socket = tree.watch("--state-dir", node.root / "file").socket
+    wait_for(lambda: "it is failing" in node.ask()[1])
+    node.expect("history", "warn", f"{node.root}/file", "df -h", "journalctl")
+    node.socket = tree.watch("--set", "history.enabled=0").socket
+    node.expect("history", "note", "it is off", "[history] enabled = 1")
+
+
+def test_healthy_node_and_module_out_of_reach() -> None:
     node, daemon = Node(), Replayed(recording())
     node.socket = daemon.socket
     status = daemon.get("status")
@@ -151,8 +173,6 @@ def test_healthy_node_and_failing_history() -> None:
     code, text = node.ask()
     assert code == 0 and "Nothing to mend" in text and "back to 2027-01-04T02:14" in text, text
 
-    status["history"] = {"state": "failing", "problem": "the disk is full", "path": "/x/history.db"}
-    node.expect("history", "warn", "the disk is full", "/x/history.db", "journalctl")
     status["module"] = {"loaded": True, "in_use": False}
     node.write({"sys/module/rdmascope/version": VERSION})
     node.expect("module", "warn", "CAP_NET_ADMIN", "restart")

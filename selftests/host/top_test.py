@@ -39,7 +39,7 @@ def test_overview_and_drill_down() -> None:
                             without="slurm:8")
     assert "5k/s" in row(screen, "sequence_naks"), screen
     terminal.press("Enter")
-    terminal.shows("Job slurm:7", "EINVAL", "77@10.0.0.9", "7 GiB host", "dmabuf", without="8 GiB")
+    terminal.shows("Job slurm:7", "EINVAL", "77@10.0.0.9", "7 GiB", "dmabuf", without="8 GiB")
     terminal.press("BTab", "Enter")
     terminal.shows(f"GPU {GPU}", "NVIDIA H100", "BAR1 32 GiB")
     terminal.press("h", "h")
@@ -96,6 +96,16 @@ def test_sparklines_begin_with_history() -> None:
     top(node.socket, "--interval", 60).shows("▇ _▄▁")
 
 
+def test_thousands_of_jobs() -> None:
+    node = Replayed(recording())
+    idle = [{"job": f"pod:{number}", "active": True, "qps": number} for number in range(4998)]
+    node.answers["jobs"] = {"jobs": idle + node.get("jobs")["jobs"], "truncated": True}
+    terminal = top(node.socket)
+    terminal.press("3")
+    equal(order(terminal.shows("1/5000+"), r"\w+:\d+")[:3], ["slurm:7", "slurm:8", "pod:4997"])
+    terminal.quit()
+
+
 def test_plain_terminals() -> None:
     node = Replayed(recording())
     colour = re.compile(r"\x1b\[(\d+;)*[34][0-8][;m]")
@@ -108,6 +118,10 @@ def test_plain_terminals() -> None:
         equal((bool(colour.search(terminal.screen(with_escapes=True))), not screen.isascii()),
               (coloured, unicode))
         assert re.search(r"80G +[*▆]+ +8G +[.▁]", row(screen, "mlx5_0/1")), screen
+
+        # A vt100 has no such key, and its sequence has a 1 in it.
+        terminal.press("Home", "Down")
+        terminal.shows(">mlx5_1/1")
         terminal.quit()
 
 
