@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The man pages and the shells' completions.
+# The man pages, the shells' completions and the README's picture.
 
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
 DATA_DIR = $(DESTDIR)$(PREFIX)/share
@@ -28,3 +28,12 @@ install-completions:
 	ln -sf rdmascope $(DATA_DIR)/bash-completion/completions/rdmascoped
 	install -D -m 644 -t $(DESTDIR)$(ZSH_COMPLETIONS) packaging/completions/_rdmascope
 	install -D -m 644 -t $(DATA_DIR)/fish/vendor_completions.d packaging/completions/rdmascope.fish
+
+# The README's picture, from the real daemon and module in a guest.
+.PHONY: picture
+picture:
+	@scripts/install-deps build lab check
+	+@$(MAKE) $(JOBS) all $(WORKLOADS) $(NVML_STANDIN) lab-kmod-6.12 lab-simnic-6.12 lab-standin-6.12
+	selftests/lab/run --kernel 6.12 --gpus --append iommu=pt \
+		env PYTHONPATH=selftests python3 -B selftests/picture/top.py >$(BUILD)/top.svg
+	mv $(BUILD)/top.svg docs/top.svg
