@@ -44,7 +44,7 @@ static void arrive(struct top *top)
 	const char *job = page->kind == PAGE_JOB ? page->subject : NULL;
 	CLEANUP(freep) char *device = NULL;
 
-	if (page->kind == PAGE_PORT)
+	if (page->kind == PAGE_PORT && page->subject)
 		device = must(strndup(page->subject, strcspn(page->subject, "/")));
 	feed_follow(&top->feed, FEED_DEVICE, device);
 	feed_follow(&top->feed, FEED_QPS, job);

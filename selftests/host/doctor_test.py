@@ -64,7 +64,8 @@ def test_daemon_that_is_down() -> None:
         ("LoadState=loaded ActiveState=inactive", "stopped", ["enable --now"]),
         ("ExecMainStatus=2 ActiveState=failed", "mistake in its settings", ["journal", "restart"]),
     ]:
-        node.write({"run/systemd/system/x": "", "bin/systemctl": f"#!/bin/sh\nprintf '%s\\n' {unit}"})
+        node.write({"run/systemd/system/x": "",
+                    "bin/systemctl": f"#!/bin/sh\nprintf '%s\\n' {unit}"})
         node.expect("service", "fail", said, *fixes)
 
     status, text = node.ask()
@@ -122,7 +123,7 @@ def test_module_under_secure_boot() -> None:
     # One of Debian's own stands for a module that is signed.
     signed = next((ROOT / "build/lab/6.12/lib/modules").glob("*/kernel/crypto/crc32_generic.ko*"))
     (node.modules / "updates/rdmascope.ko").unlink()
-    shutil.copy(signed, node.modules / "updates" / signed.name.replace("crc32_generic", "rdmascope"))
+    shutil.copy(signed, node.modules / f"updates/rdmascope{''.join(signed.suffixes)}")
     run("/sbin/depmod", "-b", node.root, RELEASE)
     node.write({"sys/kernel/security/lockdown": "[none] integrity confidentiality"})
     node.expect("module", "warn", "installed, but not loaded", "modprobe")

@@ -123,8 +123,8 @@ def test_bash() -> None:
 
 def test_zsh() -> None:
     home = scratch()
-    (home / ".zshrc").write_text(f"PS1='ready> '; bindkey -e; fpath+=({shlex.quote(str(COMPLETIONS))}); "
-                                 "autoload compinit; compinit -uD")
+    (home / ".zshrc").write_text(f"PS1='ready> '; fpath+=({shlex.quote(str(COMPLETIONS))}); "
+                                 "bindkey -e; autoload compinit; compinit -uD")
     check_shell(home, "zsh", "--no-globalrcs")
 
 

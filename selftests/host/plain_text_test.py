@@ -39,7 +39,8 @@ def test_device_and_counter_of_a_live_daemon() -> None:
     journal = Journal(run_directory / "systemd/journal/socket")
     port = f"hca{AWKWARD}/ports/1"
     tree = Tree({f"{port}/state": "4: ACTIVE", f"{port}/hw_counters/ctr{AWKWARD}": 2,
-                 f"{port}/counters/port_xmit_data": 1, f"{port}/counters/port_xmit_wait": 2**32 - 1})
+                 f"{port}/counters/port_xmit_data": 1,
+                 f"{port}/counters/port_xmit_wait": 2**32 - 1})
     daemon = watch(tree, run_directory)
     journal.expect(f"RDMASCOPE_DEVICE={DEVICE}")
 

@@ -60,7 +60,8 @@ def test_top_shows_a_flow_and_keeps_other_users_private() -> None:
                                                 for line in screen.splitlines()), "40 Gb/s")
 
     terminal = Terminal("setpriv", "--reuid=1000", "--regid=1000", "--clear-groups",
-                        shutil.copy(BUILD / "rdmascope", scratch()), "--socket", daemon.socket, "top")
+                        shutil.copy(BUILD / "rdmascope", scratch()), "--socket", daemon.socket,
+                        "top")
     assert "slurm:7" not in terminal.shows("your jobs only", "others", "hca/1")
     terminal.press("Enter")
     assert "slurm:7" not in terminal.shows("Port hca/1", "others", "tx_bytes")
