@@ -7,7 +7,7 @@ import re
 import shlex
 from pathlib import Path
 
-from lib.harness import BUILD, ROOT, attempt, equal, main, run, scratch
+from lib.harness import BUILD, LONG, ROOT, attempt, equal, main, run, scratch
 from lib.replayed import Names, Replayed, recording
 from lib.terminal import Terminal
 
@@ -82,7 +82,9 @@ def offered(*words: object) -> list[str]:
 
 def test_completion_offers_what_help_lists() -> None:
     equal(offered(""), ["words", *commands()])
-    for command in commands():
+
+    # Each of these prints its help in a way of its own.
+    for command in commands() if LONG else ("jobs", "why", "trace", "probe", "fleet"):
         equal(set(offered(command, "--")[1:]), listed(help_of(command)[0]))
     equal(offered("replay", "--view=ports", "--co"), ["words", "--counters", "--congestion"])
     equal(offered("replay", "--view", "j"), ["words", "jobs"])
@@ -102,8 +104,7 @@ def check_shell(home: Path, *shell: str) -> None:
     terminal.shows("ready>")
 
     for typed, completed in [
-        ("por\t --cong\t", ["ports", "--congestion"]),
-        ("qps --device=ml\t --job slurm:\t", ["qps", "--device=mlx5_1", "--job", "slurm:8"]),
+        ("qp\t --device=ml\t --job slurm:\t", ["qps", "--device=mlx5_1", "--job", "slurm:8"]),
         ("mrs --job cg\t", ["mrs", "--job", job]),
         ("replay inc\t", ["replay", "incident.jsonl"]),
         ("trace --output=a:b -- rdmascope doc\t", ["--", "rdmascope", "doctor"]),

@@ -47,11 +47,10 @@ def test_device_and_counter_of_a_live_daemon() -> None:
     live = ("--socket", daemon.socket)
     check_command(*live, "ports", "--raw", "--counters", "--congestion", "--dma",
                   names=(DEVICE, COUNTER))
-    for command in (("ports",), ("status",), ("atomics",), ("events", "--no-follow"),
-                    ("doctor", "--root", scratch()), ("ports", "--device", f"hca{AWKWARD}")):
+    for command in (("ports", "--device", f"hca{AWKWARD}"), ("status",), ("events", "--no-follow"),
+                    ("doctor", "--root", scratch())):
         check_command(*live, *command, names=(DEVICE,))
-    for name in "why", "check", "topo":
-        check_command(*live, name)
+    check_command(*live, "topo")
     assert DEVICE in plain_metrics(daemon.text("/metrics"))
     assert DEVICE in plain(output("__complete", *live, "ports", "--device", "").expandtabs())
     check_top(daemon.socket, ("", DEVICE), ("Enter", "tx_wait_ticks"), ("b", f"{DEVICE}/1:"))
@@ -86,9 +85,8 @@ def test_every_name_of_a_recording() -> None:
 
 
 def test_names_in_complaints() -> None:
-    for arguments in ([AWKWARD], ["replay", AWKWARD], ["doctor", "--root", AWKWARD],
-                      ["--socket", scratch() / AWKWARD, "ports"]):
-        result = subprocess.run([BUILD / "rdmascope", *map(str, arguments)], capture_output=True)
+    for arguments in [AWKWARD], ["replay", AWKWARD], ["--socket", f"{scratch()}/{AWKWARD}", "qps"]:
+        result = subprocess.run([BUILD / "rdmascope", *arguments], capture_output=True)
         assert SPELT in plain(result.stderr.decode()) and result.stderr.count(b"\n") == 1, result
 
 

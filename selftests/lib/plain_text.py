@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any, Iterator
 
-from lib.harness import BUILD, PATIENCE_S, defer
+from lib.harness import BUILD, LONG, PATIENCE_S, defer
 from lib.terminal import top
 
 # Quotes, a newline, ESC and its C1 form, a right-to-left override, markup and a stray byte.
@@ -101,7 +101,7 @@ def check_command(*arguments: object, names: tuple[str, ...] = ()) -> None:
 
 def check_top(socket_path: Path, *steps: tuple[str, str]) -> None:
     """Each step is keys and a name. An escape code that got through would wipe the heading."""
-    for locale in "C.UTF-8", "C":
+    for locale in ("C.UTF-8", "C") if LONG else ("C.UTF-8",):
         terminal = top(socket_path, size=(250, 50), LC_ALL=locale)
         for keys, name in steps:
             if keys:
