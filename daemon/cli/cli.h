@@ -68,7 +68,8 @@ extern const struct command why_command, top_command, check_command, doctor_comm
 /* In the order of --help, and ending with NULL. */
 extern const struct command *const all_commands[];
 
-/* The end of a command's --help, or with NULL of the program's. */
+/* A command's --help, or with NULL the program's, and the end of it. The first may exit. */
+void print_help_on(const char *name);
 void print_examples(const struct command *command);
 
 /* For the shells' completion: the words after "rdmascope __complete". */

@@ -11,8 +11,9 @@
 #include <string.h>
 
 #include "cli/child.h"
+#include "cli/cli.h"
 #include "cli/fetch.h"
-#include "cli/table.h"
+#include "cli/fields.h"
 #include "probe/adapter.h"
 
 /* Somebody is waiting at a prompt. */
@@ -61,11 +62,16 @@ static const char *operand_of(char *usage)
 	return "";
 }
 
+static void print_help(const void *command)
+{
+	print_help_on(command);
+}
+
 static void read_help(struct help *help, const char *command)
 {
 	char *rest, *line;
 
-	rest = help->text = output_of(STRINGS("/proc/self/exe", "help", command));
+	rest = help->text = output_of_call(print_help, command);
 	help->operand = operand_of(strsep(&rest, "\n"));
 	while ((line = strsep(&rest, "\n")) && strcmp(line, "Examples:") != 0)
 		if (strspn(line, " ") == 2)
@@ -132,7 +138,7 @@ static void offer_devices(const struct completion *completion)
 {
 	glob_t paths;
 
-	if (offer_rows(completion, "ports", "ports", "device"))
+	if (offer_rows(completion, "ports?brief=1", "ports", "device"))
 		return;
 	glob(DEVICES_DIRECTORY "/*", 0, NULL, &paths);
 	for (size_t i = 0; i < paths.gl_pathc; i++)
@@ -140,14 +146,12 @@ static void offer_devices(const struct completion *completion)
 	globfree(&paths);
 }
 
-/* An argument such as "ports|jobs". */
-static void offer_choices(const struct completion *completion, const char *argument)
+static void offer_views(const struct completion *completion)
 {
-	CLEANUP(freep) char *choices = must(strdup(argument));
-	const char *choice;
-
-	for (char *rest = choices; (choice = strsep(&rest, "|"));)
-		offer(completion, choice, "");
+	for (const struct command *const *command = all_commands; *command; command++)
+		if ((*command)->show || *command == &why_command)
+			offer(completion, (*command)->name, (*command)->summary);
+	offer(completion, "metrics", "what Prometheus would scrape");
 }
 
 static void complete_value(const struct completion *completion, const char *option,
@@ -159,16 +163,12 @@ static void complete_value(const struct completion *completion, const char *opti
 	}
 	puts(strcmp(argument, "DIR") ? "words" : "directories");
 
-	if (!strcmp(option, "--device") || !strncmp(argument, "DEVICE", strlen("DEVICE")))
+	if (!strcmp(option, "--device"))
 		offer_devices(completion);
 	else if (!strcmp(option, "--job") || !strcmp(argument, "JOB"))
 		offer_rows(completion, "jobs", "jobs", "job");
 	else if (!strcmp(option, "--view"))
-		for (size_t i = 0; all_commands[i]; i++)
-			if (all_commands[i]->show || all_commands[i] == &why_command)
-				offer(completion, all_commands[i]->name, all_commands[i]->summary);
-	if (strchr(argument, '|'))
-		offer_choices(completion, argument);
+		offer_views(completion);
 }
 
 static void take_value(struct completion *completion, const char *option, const char *value)

@@ -133,6 +133,16 @@ static const struct command *find_command(const char *name)
 	die(EXIT_USAGE, "unknown command '%s'; try --help", name);
 }
 
+void print_help_on(const char *name)
+{
+	const struct invocation invocation = { name ? find_command(name) : NULL, DEFAULT_SOCKET };
+
+	if (invocation.command && invocation.command->run)
+		invocation.command->run(2, (char *[]){ "rdmascope", "--help", NULL }, &invocation);
+	else
+		print_help(invocation.command);
+}
+
 static const struct command *find_view(const char *name)
 {
 	static const struct command metrics = { "metrics", .text_path = "/metrics" };
@@ -173,10 +183,8 @@ static bool parse(int argc, char **argv, struct invocation *invocation)
 	if (optind < argc)
 		die(EXIT_USAGE, "unexpected argument '%s'; try --help", argv[optind]);
 
-	if (given[OPTION_HELP] && invocation->command && invocation->command->run)
-		invocation->command->run(2, (char *[]){ argv[0], "--help", NULL }, invocation);
-	else if (given[OPTION_HELP])
-		print_help(invocation->command);
+	if (given[OPTION_HELP])
+		print_help_on(invocation->command ? invocation->command->name : NULL);
 	else if (given[OPTION_VERSION])
 		puts("rdmascope " RDMASCOPE_VERSION);
 	if (given[OPTION_HELP] || given[OPTION_VERSION])

@@ -345,7 +345,7 @@ with no daemon, root or NIC. A _FILE_ of - is the standard input.
 
 *--view* _NAME_
 	Show *ports*, *jobs* or another view at the end, with that command's
-	options.
+	options. *metrics* is what Prometheus would scrape.
 
 *--partial*
 	Accept a recording that was cut short.

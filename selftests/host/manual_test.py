@@ -88,6 +88,7 @@ def test_completion_offers_what_help_lists() -> None:
         equal(set(offered(command, "--")[1:]), listed(help_of(command)[0]))
     equal(offered("replay", "--view=ports", "--co"), ["words", "--counters", "--congestion"])
     equal(offered("replay", "--view", "j"), ["words", "jobs"])
+    equal(offered("nonesuch", "--"), ["words", "--json", "--socket", "--help", "--version"])
     equal(offered("bench", "--state-dir", ""), ["directories"])
     equal(offered("trace", "--output", "x", "ls", "--"), ["command 4"])
     equal(offered("--socket", scratch() / "none", "mrs", "--job", ""), ["words"])

@@ -77,6 +77,7 @@ def test_every_name_of_a_recording() -> None:
                         "mrs": (DEVICE, JOB, SPELT_COMM), "events": (DEVICE, JOB, SPELT_COMM),
                         "gpus": (DEVICE, JOB, GPU), "atomics": (DEVICE, JOB)}.items():
         check_command("replay", path, "--view", *view.split(), names=names)
+    assert JOB in plain_metrics(output("replay", path, "--view", "metrics"))
 
     node = Replayed(path)
     check_command("--socket", node.socket, "check", names=(DEVICE,))
