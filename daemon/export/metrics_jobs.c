@@ -17,6 +17,7 @@ struct job_row {
 	struct job_summary summary;
 	struct labels labels;
 	size_t group;
+	const struct pod_record *pod;
 };
 
 enum {
@@ -120,6 +121,22 @@ static void put_rows(struct sheet *sheet, const struct job_row *rows, size_t cou
 	}
 }
 
+static void put_pods(struct sheet *sheet, const struct job_row *rows, size_t count)
+{
+	struct metric info = GAUGE(sheet, "job_pod_info", "The name of the pod that is this job.");
+
+	for (size_t i = 0; i < count; i++) {
+		struct labels labels;
+
+		if (!rows[i].pod)
+			continue;
+		labels = labels_with(&rows[i].labels, "pod_namespace", rows[i].pod->namespace);
+		label_add(&labels, "pod_name", rows[i].pod->name);
+		put_count(&info, rows[i].group, &labels, 1);
+		labels_free(&labels);
+	}
+}
+
 void put_job_metrics(struct sheet *sheet)
 {
 	const struct viewer *viewer = &sheet->query->viewer;
@@ -149,10 +166,12 @@ void put_job_metrics(struct sheet *sheet)
 		job_summarise(sheet->model, candidates[i].job, viewer, true, &row->summary);
 		row->labels = labels_with(NULL, JOB_LABEL, candidates[i].job->name);
 		row->group = sheet_group(sheet, TIER_JOBS);
+		row->pod = candidates[i].job->pod;
 		shown += !sheet->groups[row->group].omitted;
 	}
 
 	put_rows(sheet, rows, count);
+	put_pods(sheet, rows, count);
 	put_single(GAUGE(sheet, "jobs_omitted", "Jobs left out to bound the number of series."),
 		   candidate_count - shown, 0);
 	while (count)
