@@ -18,7 +18,7 @@ KERNEL_C := $(wildcard kmod/*.[ch] include/*.h selftests/lab/fault/*.c selftests
 	$(filter-out $(SIMVERBS_C),$(wildcard selftests/simnic/*.[ch]))
 USER_C := $(shell find daemon selftests/unit selftests/workload -name '*.[ch]') $(SIMVERBS_C)
 PYTHON := $(wildcard selftests/*/*.py)
-SHELL_SCRIPTS := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci scripts selftests)
+SHELL_SCRIPTS := $(shell grep -rlE '^\#(!.*sh$$| shellcheck shell=)' .ci packaging scripts selftests)
 
 # Runs a target of the top Makefile against one of the lab's kernels.
 # Always with W=1, so that the tests can use what the linter has compiled.
@@ -78,6 +78,7 @@ $(NVML_STANDIN): selftests/workload/nvml.c
 
 include selftests/workload/trace.mk
 include selftests/fuzz/fuzz.mk
+include selftests/workload/history.mk
 include selftests/scenarios/scenarios.mk
 -include selftests/cluster/cluster.mk
 

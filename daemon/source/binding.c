@@ -19,9 +19,36 @@
 
 #define NOTE_PREFIX "binding-"
 #define UNDO_PATIENCE_S 10
+#define NOTES_PATIENCE_S 1
 
-/* Binding takes it to read and the last undoing to write, after which nothing is bound. */
+/*
+ * Binding takes it to read and the last undoing to write, after which nothing is bound.
+ * Nobody holds it while waiting for the state directory.
+ */
 static pthread_rwlock_t closing = PTHREAD_RWLOCK_INITIALIZER;
+
+/* What the notes say, so that stopping does not depend on reading them. */
+struct bound {
+	uint32_t device, port;
+	uint64_t enabled;
+	int error;
+};
+
+static pthread_mutex_t remembering = PTHREAD_MUTEX_INITIALIZER;
+static struct bound *bound;
+static size_t bound_count;
+
+static void remember(uint32_t device, uint32_t port, uint64_t enabled)
+{
+	size_t i = 0;
+
+	pthread_mutex_lock(&remembering);
+	while (i < bound_count && (bound[i].device != device || bound[i].port != port))
+		i++;
+	*(i < bound_count ? &bound[i] : APPEND(bound, bound_count)) =
+		(struct bound){ device, port, enabled };
+	pthread_mutex_unlock(&remembering);
+}
 
 /* A device's index means nothing after a reboot, so the name has the boot's id. */
 static char *note_path(uint32_t device, uint32_t port)
@@ -59,14 +86,12 @@ static void unbind_all(struct nl_sock *socket, uint32_t device, uint32_t port)
 	set_list_clear(&list);
 }
 
-static int undo(struct nl_sock *socket, uint32_t device, uint32_t port, const char *note)
+static int unbind(struct nl_sock *socket, uint32_t device, uint32_t port, uint64_t ours)
 {
-	uint64_t ours = file_read_number(AT_FDCWD, note);
 	struct optional_counters optional;
 	enum binding_mode mode;
 	int error = binding_mode_get(socket, device, port, &mode);
 
-	/* The note stays, since a device that has left the namespace may come back still bound. */
 	if (error)
 		return error;
 
@@ -79,8 +104,17 @@ static int undo(struct nl_sock *socket, uint32_t device, uint32_t port, const ch
 	}
 	if (ours && !optional_counters_get(socket, device, port, NULL, &optional))
 		optional_counters_set(socket, device, port, optional.enabled & ~ours);
-	unlink(note);
 	return 0;
+}
+
+static int undo(struct nl_sock *socket, uint32_t device, uint32_t port, const char *note)
+{
+	int error = unbind(socket, device, port, file_read_number(AT_FDCWD, note));
+
+	/* Otherwise it stays, since a device that has left the namespace may come back still bound. */
+	if (!error)
+		unlink(note);
+	return error;
 }
 
 static int bind_port(struct nl_sock *socket, uint32_t device, uint32_t port,
@@ -96,17 +130,22 @@ static int bind_port(struct nl_sock *socket, uint32_t device, uint32_t port,
 	if (error)
 		return error;
 
+	pthread_rwlock_rdlock(&closing);
+
 	/* Without the byte counters the rest is still worth having. */
 	if (!optional.wanted ||
 	    (ours && optional_counters_set(socket, device, port, optional.enabled | ours)) ||
 	    binding_mode_set(socket, device, port, true, true))
 		error = binding_mode_set(socket, device, port, true, false);
+	if (!error)
+		remember(device, port, ours);
+	pthread_rwlock_unlock(&closing);
 	if (error)
 		undo(socket, device, port, note);
 	return error;
 }
 
-static int establish(uint32_t device, uint32_t port, const struct driver *driver)
+int binding_establish(uint32_t device, uint32_t port, const struct driver *driver)
 {
 	CLEANUP(freep) char *note = note_path(device, port);
 	CLEANUP(nl_socket_freep) struct nl_sock *socket = NULL;
@@ -122,8 +161,10 @@ static int establish(uint32_t device, uint32_t port, const struct driver *driver
 	if (!socket || error)
 		return error;
 
-	if (noted && mode == BINDING_BY_PROCESS && config.bind_counters)
+	if (noted && mode == BINDING_BY_PROCESS && config.bind_counters) {
+		remember(device, port, file_read_number(AT_FDCWD, note));
 		return 0;
+	}
 	if (noted)
 		error = undo(socket, device, port, note);
 	if (error || !config.bind_counters)
@@ -131,70 +172,55 @@ static int establish(uint32_t device, uint32_t port, const struct driver *driver
 	return mode == BINDING_NONE ? bind_port(socket, device, port, driver, note) : -EBUSY;
 }
 
-int binding_establish(uint32_t device, uint32_t port, const struct driver *driver)
-{
-	int error;
-
-	pthread_rwlock_rdlock(&closing);
-	error = establish(device, port, driver);
-	pthread_rwlock_unlock(&closing);
-	return error;
-}
-
-static void undo_note(struct nl_sock *socket, const char *note)
-{
-	const char *numbers = strchr(strrchr(note, '/') + strlen("/" NOTE_PREFIX), '-');
-	char *rest = NULL;
-	uint32_t device = numbers ? strtoul(numbers + 1, &rest, 10) : 0;
-	uint32_t port = rest && *rest ? strtoul(rest + 1, NULL, 10) : 0;
-	CLEANUP(freep) char *ours = note_path(device, port);
-	int error = 0;
-
-	if (strcmp(ours, note) != 0)
-		unlink(note);
-	else
-		error = socket ? undo(socket, device, port, note) : -ENOTCONN;
-	if (error)
-		log_warning("cannot undo the binding of counters: %s", strerror(-error));
-}
-
-static sem_t undone;
+static sem_t finished;
 
 static void undo_all(struct task *task)
 {
-	CLEANUP(closedirp) DIR *directory = NULL;
-	const struct dirent *entry;
+	CLEANUP(nl_socket_freep) struct nl_sock *socket = rdma_open();
 
 	pthread_rwlock_wrlock(&closing);
-	directory = opendir(config.state_dir);
-	while (directory && (entry = readdir(directory))) {
-		CLEANUP(freep) char *note = NULL;
-		CLEANUP(nl_socket_freep) struct nl_sock *socket = NULL;
-
-		if (strncmp(entry->d_name, NOTE_PREFIX, strlen(NOTE_PREFIX)) != 0)
-			continue;
-		note = format("%s/%s", config.state_dir, entry->d_name);
-		socket = rdma_open();
-		undo_note(socket, note);
+	pthread_mutex_lock(&remembering);
+	for (struct bound *one = bound; one < bound + bound_count; one++) {
+		one->error =
+			socket ? unbind(socket, one->device, one->port, one->enabled) : -ENOTCONN;
+		if (one->error)
+			log_warning("cannot undo the binding of counters: %s",
+				    strerror(-one->error));
 	}
-	sem_post(&undone);
+	sem_post(&finished);
+
+	/* Notes of other boots stay, since they may be another node's. */
+	for (struct bound *one = bound; one < bound + bound_count; one++) {
+		CLEANUP(freep) char *note = note_path(one->device, one->port);
+
+		if (!one->error)
+			unlink(note);
+	}
+	sem_post(&finished);
+}
+
+static bool finishes_within(time_t seconds)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += seconds;
+	return !sem_clockwait(&finished, CLOCK_MONOTONIC, &deadline);
 }
 
 void bindings_stop(void)
 {
 	static struct task task = { .run = undo_all };
 	static struct worker *worker;
-	struct timespec deadline;
 
 	if (!config.bind_counters || config.sysfs)
 		return;
 
-	sem_init(&undone, false, 0);
+	sem_init(&finished, false, 0);
 	worker = worker_new("unbind");
 	worker_submit(worker, &task);
-
-	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += UNDO_PATIENCE_S;
-	if (sem_clockwait(&undone, CLOCK_MONOTONIC, &deadline) < 0)
+	if (!finishes_within(UNDO_PATIENCE_S))
 		log_warning("a device is stuck, so counters stay bound until the next start");
+	else if (!finishes_within(NOTES_PATIENCE_S))
+		log_warning("the state directory does not answer, so the notes of bindings stay");
 }

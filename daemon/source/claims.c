@@ -9,7 +9,7 @@
 #include "config.h"
 #include "model/verbs.h"
 #include "source/backoff.h"
-#include "source/binding.h"
+#include "source/binder.h"
 #include "source/budget.h"
 #include "source/counter_sets.h"
 #include "source/ipoib.h"
@@ -43,14 +43,13 @@ struct claims {
 	bool busy;
 	bool settled;
 	uint64_t started_ns, allowed_ns, qp_cost_ns;
-	uint64_t bind_at_ns; /* UINT64_MAX once there is no more to do about it */
+	struct binder *binder;
 	uint64_t ipoib_look_ns;
 
 	/* The worker's while it is busy. */
 	struct listed_device device;
 	const struct driver *driver;
-	bool is_round, binds, reads_sets, reads_ipoib;
-	int bind_error;
+	bool is_round, reads_sets, reads_ipoib;
 	struct set_list sets;
 	struct wanted_qp *qps;
 	size_t qp_count;
@@ -67,9 +66,6 @@ static void gather(struct task *task)
 	uint32_t index = claims->device.index;
 	uint64_t start_ns, qps_start_ns;
 
-	if (claims->binds)
-		claims->bind_error = -binding_establish(index, main_port(&claims->device.identity),
-							claims->driver);
 	if (claims->reads_ipoib)
 		claims->has_ipoib =
 			ipoib_read(&claims->ipoib_files, claims->device.parent, &claims->ipoib);
@@ -127,12 +123,6 @@ static void gathered(struct task *task)
 {
 	struct claims *claims = container_of(task, struct claims, task);
 
-	if (claims->watch && claims->binds) {
-		watch_report(claims->watch, main_port(&claims->device.identity), PART_BINDING,
-			     claims->bind_error);
-		/* Once it has been ours, whoever turns it off is not to be contradicted. */
-		claims->bind_at_ns = claims->bind_error ? now_ns() + BACKOFF_NS : UINT64_MAX;
-	}
 	if (claims->watch && claims->is_round) {
 		pace(claims);
 		emit_round(claims);
@@ -275,21 +265,20 @@ void claims_tick(struct claims *claims)
 
 	claims->device = claims->watch->device;
 	claims->driver = device->driver;
-	claims->binds = claims->is_round = claims->reads_sets = claims->reads_ipoib = false;
+	claims->is_round = claims->reads_sets = claims->reads_ipoib = false;
 	if (!config.sysfs && !device->identity.netns && device->driver &&
 	    !device_counts_packets(source_model, device)) {
-		claims->binds = device->driver->binds_counters && now_ns() >= claims->bind_at_ns;
+		binder_tick(claims->binder, device->driver);
 		if (now_ns() >= claims->allowed_ns && !device->ledger.claimed_ns)
 			plan_round(claims, device);
 	}
-	if (!claims->binds && !claims->is_round) {
+	if (!claims->is_round) {
 		claims->settled = true;
 		return;
 	}
 
 	claims->started_ns = now_ns();
-	if (claims->is_round)
-		source_emit(&(struct record){ RECORD_CLAIMS_BEGIN, .device = device->index });
+	source_emit(&(struct record){ RECORD_CLAIMS_BEGIN, .device = device->index });
 	claims->busy = true;
 	worker_submit(claims->worker, &claims->task);
 }
@@ -301,6 +290,7 @@ struct claims *claims_start(struct watch *watch)
 	claims->task = (struct task){ .run = gather, .done = gathered };
 	claims->watch = watch;
 	claims->worker = worker_new("claims");
+	claims->binder = binder_start(watch);
 	share_join(&claims->share, ACTIVITY_QP_LISTING, &watch->device.identity);
 	claims_tick(claims);
 	return claims;
@@ -308,6 +298,8 @@ struct claims *claims_start(struct watch *watch)
 
 void claims_stop(struct claims *claims)
 {
+	if (claims->watch)
+		binder_stop(claims->binder);
 	claims->watch = NULL;
 	share_leave(&claims->share);
 	if (claims->busy)
@@ -319,5 +311,5 @@ void claims_stop(struct claims *claims)
 
 bool claims_settled(const struct claims *claims)
 {
-	return claims->settled;
+	return claims->settled && binder_settled(claims->binder);
 }
