@@ -101,6 +101,8 @@ static void describe(const struct scope *scope, const struct suspicion *suspicio
 	    port_rate(scope->port, COUNTER_RX_BYTES) > port_rate(scope->port, COUNTER_TX_BYTES) &&
 	    isnan(symptoms_of(scope)->rx.marks))
 		finding->alternatives = CAUSE_BIT(INCAST);
+	if (!suspicion->link_is_full && !scope->port->counters[COUNTER_TX_ATOMICS].present)
+		finding->alternatives = CAUSE_BIT(ATOMIC_INTERFERENCE);
 	note_missing_probe(scope, finding);
 	finding_advice(finding, ADVICE);
 }

@@ -20,18 +20,18 @@ ynl()
 }
 
 # start_job SLURM_ID TCP_PORT PERFTEST_COMMAND...
+# Timeouts are a second, since an emulated peer can be late and Soft-RoCE may then fail a retry.
 start_job()
 {
 	local cgroup=/sys/fs/cgroup/system.slice/slurmstepd.scope/job_$1/step_0/user/task_0
-	local command=("${@:3}" -p "$2" -x 1 -F -D 300)
+	local command=("${@:3}" -p "$2" -x 1 -F -D 300 -u 18)
 
 	echo "Starting Slurm job $1: ${*:3}"
 	peer "${command[*]} >/dev/null 2>&1 & until ss -ltn | grep -q :$2; do sleep 0.1; done"
 	mkdir -p "$cgroup"
 	(
 		echo 0 >"$cgroup/cgroup.procs"
-		# It polls without pause, and the guest has one CPU.
-		exec nice -n 19 "${command[@]}" "$server"
+		exec "${command[@]}" "$server"
 	) >/dev/null 2>&1 &
 	jobs+=("$!")
 }
@@ -94,14 +94,16 @@ wait $daemon
 show "tc qdisc replace dev eth0 root tbf rate 5mbit burst 16k limit 1m"
 peer "$PWD/build/rdmascope probe --device rxe0 --listen $server >/dev/null 2>&1 &
 	until ss -ltn | grep -q :18517; do sleep 0.1; done"
-rdmascoped --set probe.enabled=1 --set probe.keep_open=1 --set probe.peers=$server \
+
+# The jobs poll without pause, and the guest has one CPU.
+nice -n -10 rdmascoped --set probe.enabled=1 --set probe.keep_open=1 --set probe.peers=$server \
 	2>>/tmp/rdmascoped.log &
 
 # Like a lock's client, it waits for each atomic before the next.
-start_job 4103 18603 ib_atomic_bw -t 1 -Q 1 -u 18
+start_job 4103 18603 ib_atomic_bw -t 1 -Q 1
 await jobs '.jobs[] | select(.job == "slurm:4103") | .counters.tx_atomics.rate > 0'
 sleep 8
-start_job 4104 18604 ib_write_bw -s 16384 -t 4 -u 18
+start_job 4104 18604 ib_write_bw -s 16384 -t 4
 await why '.findings[0] | .cause == "atomic_interference" and .suspects == ["slurm:4104"]'
 show "rdmascope why" || (($? == 1))
 

@@ -119,6 +119,20 @@ TEST(hog_is_named_and_its_victim_never_is)
 	EXPECT_EQ(ONLY(JOB_2), node->ever_suspected);
 }
 
+TEST(hog_below_the_link_s_rate_may_be_slowing_atomics_that_are_not_counted)
+{
+	boot(node, BY_PSNS);
+	node->probe_ns = 2000;
+	set_traffic(node, JOB_1, PACKETS, 100e3, 64);
+	run(node, 10);
+	set_traffic(node, JOB_1, PACKETS, 30e3, 64);
+	set_traffic(node, JOB_2, WRITES, 1e6, 512);
+	node->probe_ns *= 6;
+	run(node, 5);
+	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
+	EXPECT_EQ(CAUSE_BIT(ATOMIC_INTERFERENCE), first_finding()->alternatives);
+}
+
 TEST(victim_that_recovers_a_little_is_still_one)
 {
 	crowd(BY_PSNS, 330e3);
