@@ -92,9 +92,10 @@ static struct period widen(struct period incident, json_object *findings, struct
 	return incident;
 }
 
-struct period period_of_incident(const struct invocation *invocation, json_object *status)
+struct period period_of_incident(const struct invocation *invocation, struct period asked,
+				 json_object *status)
 {
-	struct period asked = period_of(invocation), incident = {}, bounds;
+	struct period incident = {}, bounds;
 	OWNED json_object *nearby = NULL, *around = NULL;
 	int64_t margin_us;
 

@@ -14,7 +14,8 @@ struct period period_to_show(struct period asked, json_object *status);
  * The latest findings, or those nearest to --at, with those that lead up to them and some time on
  * both sides. If there are none, or a range was asked for, it is period_to_show().
  */
-struct period period_of_incident(const struct invocation *invocation, json_object *status);
+struct period period_of_incident(const struct invocation *invocation, struct period asked,
+				 json_object *status);
 
 /* When the latest finding was open, or zeros. */
 struct period latest_finding(const struct invocation *invocation);

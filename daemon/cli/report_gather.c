@@ -178,11 +178,11 @@ static json_object *gather_jobs(const struct invocation *invocation, json_object
 
 json_object *gather_report(const struct invocation *invocation)
 {
-	struct period period = period_of(invocation); /* its mistakes come before the daemon's */
+	struct period period = period_of(invocation);
 	json_object *answers = must(json_object_new_object());
 
 	json_object_object_add(answers, "status", ASK(invocation, "status"));
-	period = period_of_incident(invocation, field(answers, "status"));
+	period = period_of_incident(invocation, period, field(answers, "status"));
 	json_object_object_add(answers, "history",
 			       ASK(invocation, "history", period, .limit = EVENTS_MAX));
 	json_object_object_add(answers, "why", ASK(invocation, "why", period));

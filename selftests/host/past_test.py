@@ -209,7 +209,8 @@ def test_report_spares_a_file() -> None:
 
 def test_report_names_its_file_on_a_terminal() -> None:
     directory, (ours, theirs) = scratch(), pty.openpty()
-    defer(lambda: (os.close(ours), os.close(theirs)))
+    defer(lambda: os.close(ours))
+    defer(lambda: os.close(theirs))
     command = spawn(BUILD / "rdmascope", "--socket", night().socket, "report", "--since",
                     "2024-01-03", "02:00", env=ZONE, cwd=directory, stdout=theirs, stderr=theirs)
     equal(command.wait(), 0)

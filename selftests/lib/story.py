@@ -12,6 +12,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from operator import itemgetter
 from typing import Callable, Optional
 from urllib.parse import parse_qsl, urlsplit
 
@@ -112,7 +113,7 @@ class Story:
         until = float(query.get("at", query.get("until", time.time())))
         findings = [row for begin, end, row in self.findings
                     if begin <= until and since <= (end or math.inf)]
-        answer = {"at": stamp(since)} if "at" in query else {
+        answer: Json = {"at": stamp(since)} if "at" in query else {
             **stretch(since, until),
             "gaps": [stretch(*gap) for gap in self.gaps if gap[0] < until and since < gap[1]]}
         if view in ("ports", "jobs"):
@@ -125,6 +126,6 @@ class Story:
         events = sorted(({"time": stamp(at), "event": event, "job": job.row["job"]}
                          for job in self.jobs
                          for at, event in ((job.since, "job_start"), (job.until, "job_end"))
-                         if since < at <= until), key=lambda event: event["time"])
+                         if since < at <= until), key=itemgetter("time"))
         return {**answer, "findings": findings, "events": events,
                 **self.series(query, since, until)}
