@@ -131,9 +131,9 @@ static int run_fleet(int argc, char **argv, const struct invocation *invocation)
 
 	match = without_braces(given[SETTING_MATCH]);
 	fleet_gather(&fleet, &server, match);
+	verdict = fleet_verdict(&fleet);
 	prometheus_close(&server);
 
-	verdict = fleet_verdict(&fleet);
 	if (invocation->json || given[SETTING_JSON])
 		puts(json_as_it_came(verdict));
 	else

@@ -68,6 +68,7 @@ struct site {
 	double tx, rx;				/* shares of the link */
 	LIST(struct site) peers;
 	bool lists_peers, has_job_peers, has_more_peers;
+	bool has_strangers; /* a job's peer has an address that no node is known to have */
 	LIST(struct report) reports;
 	size_t senders; /* the congested ports that name it */
 };
@@ -86,8 +87,9 @@ struct report {
 	double since;
 	LIST(struct fleet_job) jobs[SIDES];
 
-	struct root *root; /* NULL until it is explained */
-	int closeness;	   /* to that root, or IS_SOURCE */
+	struct root *root;	  /* NULL until it is explained */
+	int closeness;		  /* to that root, or IS_SOURCE */
+	const struct root *older; /* one that could explain it, but began long before */
 };
 
 enum blame {
@@ -107,10 +109,13 @@ struct root {
 	LIST(struct fleet_job) jobs; /* those blamed */
 	LIST(struct site) near;	     /* where it shows, through no fault of theirs */
 	LIST(struct node) unseen;    /* where it may be, for all that is known */
+	LIST(struct site) or_else;   /* older faults that could account for it after all */
 };
 
 struct fleet {
 	double time;
+	const char
+		*warning; /* NULL unless the server has said that its answers may lack something */
 	LIST(struct node) nodes; /* by name, without the strangers */
 	LIST(struct report) reports;
 	LIST(struct root) roots;
@@ -128,6 +133,8 @@ struct node *node_group(struct node *node);
 void nodes_join(struct node *a, struct node *b);
 bool job_is_named(const struct fleet_job *job);
 bool site_lists_all_peers(const struct site *site);
+bool site_knows_all_peers(const struct site *site);
+bool may_be_older(const struct report *report);
 struct root *root_new(struct fleet *fleet, enum cause cause, enum blame blame);
 void root_add_source(struct root *root, struct report *report);
 double root_since(const struct root *root);

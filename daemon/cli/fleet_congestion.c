@@ -41,7 +41,7 @@ static void count_senders(struct fleet *fleet)
 	for_each_item(report, fleet->reports) {
 		if (!may_contribute(report))
 			continue;
-		if (!site_lists_all_peers(report->site))
+		if (!site_knows_all_peers(report->site))
 			node_group(report->site->node)->tally++;
 		else
 			for_each_item(peer, report->site->peers)
@@ -69,7 +69,7 @@ static bool sends_to(const struct report *report, const struct root *root)
 	for_each_item(peer, report->site->peers)
 		if (peer->node->member_of == root)
 			return true;
-	return !site_lists_all_peers(report->site) &&
+	return !site_knows_all_peers(report->site) &&
 	       node_group(report->site->node)->group_of == root;
 }
 

@@ -5,7 +5,13 @@
 #include "cli/fleet.h"
 
 /* A fault that did no harm for this long is seldom why harm begins now. */
-#define OLD_S 600
+#define OLD_S 120
+
+/* But with so few peers, being connected to it says more than the time does. */
+#define FEW_PEERS 2
+
+/* A fault that was there when its daemon started is found within this time. */
+#define DISCOVERY_S 15
 
 #define BACK_PRESSURE \
 	(CAUSE_BIT(INCAST) | CAUSE_BIT(CONGESTION_SPREADING) | CAUSE_BIT(UNFAIR_SHARE))
@@ -77,6 +83,19 @@ bool site_lists_all_peers(const struct site *site)
 	return true;
 }
 
+/* A stranger may be any node, under an address that its daemon cannot see. */
+bool site_knows_all_peers(const struct site *site)
+{
+	return site_lists_all_peers(site) && !site->has_strangers;
+}
+
+/* A link that was down before the daemon started is never reported, so that onset is true. */
+bool may_be_older(const struct report *report)
+{
+	return report->since < report->site->node->started + DISCOVERY_S &&
+	       !(report->cause == CAUSE_BAD_LINK && report->severity == SEVERITY_CRITICAL);
+}
+
 struct root *root_new(struct fleet *fleet, enum cause cause, enum blame blame)
 {
 	struct root *root = NEW(struct root);
@@ -110,7 +129,7 @@ struct reach {
 	const struct root *root;
 	uint32_t at_peers, anywhere;
 	const char *link_layer;
-	bool lists_all_peers;
+	bool knows_all_peers;
 	double since;
 	bool may_be_older; /* a daemon was restarted, and lost the true onset */
 };
@@ -137,13 +156,13 @@ static struct reach reach_of(const struct root *root)
 		mark_site(&reach, site);
 	for_each_item(source, root->sources) {
 		mark_site(&reach, source->site);
-		reach.lists_all_peers &= site_lists_all_peers(source->site);
+		reach.knows_all_peers &= site_knows_all_peers(source->site);
 		if (source->consequences & CAUSE_BIT(PACKET_LOSS))
 			reach.at_peers |= effects[root->cause].if_it_drops;
 		/* A link that is up at less than its speed is a bottleneck. */
 		if (source->cause == CAUSE_BAD_LINK && source->site->rx >= NEAR_LINE_RATE)
 			reach.at_peers |= BACK_PRESSURE;
-		reach.may_be_older |= source->since < source->site->node->started + TOGETHER_S;
+		reach.may_be_older |= may_be_older(source);
 	}
 	return reach;
 }
@@ -167,7 +186,7 @@ static enum closeness closeness_of(const struct reach *reach, const struct repor
 	for_each_item(peer, site->peers)
 		if (peer->node->member_of == root)
 			return CONNECTED;
-	if (!reach->lists_all_peers && !site_lists_all_peers(site) &&
+	if (!reach->knows_all_peers && !site_knows_all_peers(site) &&
 	    node_group(site->node)->group_of == root)
 		return SAME_GROUP;
 	return reach->anywhere & 1U << report->cause ? SAME_FABRIC : APART;
@@ -181,9 +200,11 @@ static bool began_before(const struct report *report, const struct reach *reach)
 static bool began_long_after(const struct report *report, const struct reach *reach,
 			     enum closeness closeness)
 {
-	if (closeness == CONNECTED && site_lists_all_peers(report->site))
+	const struct site *site = report->site;
+
+	if (closeness == CONNECTED && site_lists_all_peers(site) && site->peers.count <= FEW_PEERS)
 		return false;
-	return report->since > reach->since + (closeness == SAME_FABRIC ? 2 * TOGETHER_S : OLD_S);
+	return report->since > reach->since + OLD_S;
 }
 
 /* Roots come to this the worst first, and a later one takes a victim only by being closer. */
@@ -201,9 +222,12 @@ void root_claim_victims(struct fleet *fleet, struct root *root)
 		if (report->closeness >= CONNECTED)
 			continue;
 		closeness = closeness_of(&reach, report);
-		if ((int)closeness <= report->closeness || began_before(report, &reach) ||
-		    (began_long_after(report, &reach, closeness) && !(shown & 1U << report->cause)))
+		if ((int)closeness <= report->closeness || began_before(report, &reach))
 			continue;
+		if (began_long_after(report, &reach, closeness) && !(shown & 1U << report->cause)) {
+			report->older = report->older ?: root;
+			continue;
+		}
 		shown |= 1U << report->cause;
 		report->root = root;
 		report->closeness = closeness;

@@ -37,8 +37,7 @@ static bool is_akin(const struct report *first, const struct report *other)
 /* A daemon that starts finds old faults all at once. */
 static bool began_with(const struct report *first, const struct report *other)
 {
-	return other->since <= first->since + TOGETHER_S &&
-	       !(other->since < other->site->node->started + TOGETHER_S);
+	return other->since <= first->since + TOGETHER_S && !may_be_older(other);
 }
 
 static size_t nodes_that_began_with(const struct fleet *fleet, const struct report *first)
@@ -138,6 +137,14 @@ static int by_strength(const void *first, const void *second)
 	return COMPARE(strength(b), strength(a)) ?: COMPARE(root_since(b), root_since(a));
 }
 
+/* What follows a refused message is out of sequence, so its sender can see that as loss. */
+static void fold_loss_into_refusals(struct report *loss)
+{
+	for_each_item(report, loss->site->reports)
+		if (!loss->root && report->cause == CAUSE_RECEIVER_NOT_READY)
+			loss->root = report->root;
+}
+
 void find_culprits(struct fleet *fleet)
 {
 	for_each_item(report, fleet->reports)
@@ -147,4 +154,7 @@ void find_culprits(struct fleet *fleet)
 	SORT(fleet->roots, by_strength);
 	for_each_item(root, fleet->roots)
 		root_claim_victims(fleet, root);
+	for_each_item(report, fleet->reports)
+		if (report->cause == CAUSE_PACKET_LOSS)
+			fold_loss_into_refusals(report);
 }

@@ -16,6 +16,7 @@
 #define STEP "15s"
 #define TIME_IF_SEEN "((count_over_time(rdmascope_status{$}[" STEP "]) > bool 0) * time())"
 
+#define SEEN "last_over_time(rdmascope_status{$}[" MEMORY "])"
 #define PORT "instance, device, port"
 #define FINDING PORT ", cause, role"
 
@@ -292,6 +293,7 @@ static void take_peer(void *data, json_object *labels, double qps)
 
 	PUSH_NEW(site->peers, peer);
 	site->has_job_peers |= job_is_named(job);
+	site->has_strangers |= job_is_named(job) && peer->node->is_stranger;
 
 	/* The kernel's peers are file servers, which would make the whole cluster one group. */
 	if (job_is_named(job))
@@ -316,8 +318,10 @@ static const struct question about_nodes[] = {
 	{ take_last_seen, "max by (instance) (timestamp(rdmascope_status{$}) or "
 		TIME_IF_SEEN " or max_over_time(" TIME_IF_SEEN "[" MEMORY ":" STEP "]))" },
 	{ take_status, "max by (instance) (rdmascope_status{$})" },
-	{ take_target, "max by (instance) (up{$} and on (job) "
-		"last_over_time(rdmascope_status{$}[" MEMORY "]))" },
+	/* A target that has never answered is ours if all that answer in its job are. */
+	{ take_target, "max by (instance) ((up{$} and on (job, instance) " SEEN ") or "
+		"(up{$} == 0 and on (job) " SEEN " unless on (job) "
+		"(up{$} == 1 unless on (job, instance) " SEEN ")))" },
 };
 
 /* In an order in which each finds what it refers to. */
@@ -394,6 +398,7 @@ void fleet_gather(struct fleet *fleet, struct prometheus *server, const char *ma
 	for (size_t i = 0; any_finding && i < ARRAY_SIZE(about_findings); i++)
 		ask(fleet, server, match, &about_findings[i]);
 
+	fleet->warning = server->warning;
 	SORT(fleet->nodes, by_name);
 	SORT(fleet->reports, by_onset);
 }

@@ -57,8 +57,12 @@ static struct root *root_of(struct fleet *fleet, const struct reports *victims, 
 	struct root *root = root_new(fleet, leading_cause(victims), blame);
 
 	root->confidence = CONFIDENCE_MEDIUM;
-	for_each_item(report, *victims)
+	for_each_item(report, *victims) {
 		report->root = root;
+		if (report->older && report->older->blame != BLAME_FABRIC &&
+		    report->older->sources.count)
+			PUSH_NEW(root->or_else, report->older->sources.items[0]->site);
+	}
 	return root;
 }
 
@@ -160,7 +164,7 @@ static void explain_by_fabric(struct fleet *fleet, const struct reports *victims
 	} else if (is_a_programs_fault(root->cause)) {
 		root->blame = root->unseen.count ? BLAME_MISSING : BLAME_UNKNOWN;
 	}
-	if (root->unseen.count)
+	if (root->unseen.count || root->or_else.count)
 		root->confidence = CONFIDENCE_LOW;
 }
 

@@ -88,7 +88,7 @@ static void print_symptoms(json_object *victims)
 		if (!count)
 			continue;
 		print_indented(label, as_text("%s, on %zu port%s", cause_name(cause), count,
-					    count > 1 ? "s" : ""));
+					      count > 1 ? "s" : ""));
 		label = "";
 	}
 }
@@ -99,15 +99,16 @@ static void print_root(json_object *root)
 		      as_text("since %s (%s): %s", as_whole_second(field(root, "since")),
 			      as_age(root), text_of(root, "summary")));
 	print_indented("cause",
-		     as_text("%s, %s confidence%s", text_of(root, "cause"),
-			     text_of(root, "confidence"),
-			     length_of(field(root, "nodes")) ? "" : "; no node is blamed"));
+		       as_text("%s, %s confidence%s", text_of(root, "cause"),
+			       text_of(root, "confidence"),
+			       length_of(field(root, "nodes")) ? "" : "; no node is blamed"));
 	print_some("root", field(root, "nodes"), as_site);
 	print_some("job", field(root, "jobs"), as_name);
 	print_some("near", field(root, "near"), as_site);
 	print_some("suffer", field(root, "victims"), as_node);
 	print_symptoms(field(root, "victims"));
 	print_some("victims", field(root, "victim_jobs"), as_name);
+	print_some("or else", field(root, "or_else"), as_site);
 	print_some("unseen", field(root, "unseen"), as_unseen);
 	print_indented("next", text_of(root, "advice"));
 	putchar('\n');
@@ -132,10 +133,12 @@ void print_fleet(json_object *verdict)
 				      "a node has a finding that this release cannot place");
 
 	print_indented("nodes",
-		     as_text("%s healthy, %s degraded, %s critical, %s blind, %s missing",
-			     text_of(nodes, "healthy"), text_of(nodes, "degraded"),
-			     text_of(nodes, "critical"), text_of(nodes, "unknown"),
-			     text_of(nodes, "missing")));
+		       as_text("%s healthy, %s degraded, %s critical, %s blind, %s missing",
+			       text_of(nodes, "healthy"), text_of(nodes, "degraded"),
+			       text_of(nodes, "critical"), text_of(nodes, "unknown"),
+			       text_of(nodes, "missing")));
 	print_some("missing", field(verdict, "missing"), as_node);
 	print_some("blind", field(verdict, "blind"), as_name);
+	if (field(verdict, "warning"))
+		print_indented("warning", text_of(verdict, "warning"));
 }

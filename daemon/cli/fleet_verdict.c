@@ -119,7 +119,7 @@ static void put_reports(json_object *row, const struct root *root)
 static json_object *root_to_json(const struct fleet *fleet, const struct root *root)
 {
 	static const char *const blames[] = { "node", "job", "fabric", "missing", "unknown" };
-	json_object *row = must(json_object_new_object()), *near, *unseen;
+	json_object *row = must(json_object_new_object()), *near, *or_else, *unseen;
 	double since = root_since(root);
 
 	json_put_text(row, "cause", cause_name(root->cause));
@@ -135,6 +135,9 @@ static json_object *root_to_json(const struct fleet *fleet, const struct root *r
 	near = json_put_array(row, "near");
 	for_each_item(site, root->near)
 		add_site(near, site);
+	or_else = json_put_array(row, "or_else");
+	for_each_item(site, root->or_else)
+		add_site(or_else, site);
 	unseen = json_put_array(row, "unseen");
 	for_each_item(node, root->unseen)
 		add_missing(unseen, node);
@@ -200,8 +203,10 @@ json_object *fleet_verdict(struct fleet *fleet)
 	/* Our times are the wall clock's already. */
 	json_set_clock(1, 1);
 	json_put_text(verdict, "status",
-		      health_name(status_of(counts, fleet->reporting < fleet->nodes.count)));
+		      health_name(status_of(counts, fleet->reporting < fleet->nodes.count ||
+							    fleet->warning)));
 	put_unix_time(verdict, "time", fleet->time);
+	json_put_text(verdict, "warning", fleet->warning);
 	nodes = json_put_object(verdict, "nodes");
 	json_put_number(nodes, "total", fleet->nodes.count);
 	for (size_t status = 0; status < ARRAY_SIZE(counts); status++)

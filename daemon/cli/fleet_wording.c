@@ -31,10 +31,9 @@ static const char *const fabric_faults[CAUSE_COUNT] = {
 				    "shared setting has changed",
 	[CAUSE_PAUSE_STORM] = "ports are paused without end, and no node that reports sends the "
 			      "pauses",
-	[CAUSE_PACKET_LOSS] =
-		"packets are lost, and no node that reports has a fault to explain it",
-	[CAUSE_PEER_UNREACHABLE] = "peers do not answer, and no node that reports has a fault to "
-				   "explain it",
+	[CAUSE_PACKET_LOSS] = "packets are lost, and no fault of a node that reports explains it",
+	[CAUSE_PEER_UNREACHABLE] =
+		"peers do not answer, and no fault of a node that reports explains it",
 	[CAUSE_BAD_LINK] = "several nodes' links failed at once, so their switch is at fault",
 };
 

@@ -16,6 +16,7 @@
 
 enum {
 	HTTP_OK = 200,
+	HTTP_BAD_REQUEST = 400,
 	HTTP_UNAUTHORIZED = 401,
 	HTTP_FORBIDDEN = 403,
 	HTTP_NOT_FOUND = 404
@@ -138,6 +139,7 @@ void prometheus_close(struct prometheus *server)
 	curl_easy_cleanup(server->curl);
 	curl_url_cleanup(server->url);
 	free(server->shown);
+	free(server->warning);
 }
 
 /* In libcurl's fixed words, since its longer ones may quote a proxy's URL. */
@@ -174,15 +176,16 @@ static const char *hint_for(long status)
 		return "credentials are missing or were refused; see --token-file and --netrc-file";
 	if (status == HTTP_NOT_FOUND)
 		return "it has no " QUERY_PATH "; give Prometheus's base URL, " EXAMPLE;
+	if (status == HTTP_BAD_REQUEST)
+		return "it is no Prometheus, or wants https://";
 	if (status / 100 == 3)
 		return "redirects are not followed, so give the final URL";
 	return "it is no Prometheus, or is not ready";
 }
 
-static json_object *result_of(const struct prometheus *server, const struct answer *answer,
-			      long status)
+static json_object *result_of(struct prometheus *server, const struct answer *answer, long status)
 {
-	json_object *object = answer->object, *data = field(object, "data");
+	json_object *object = answer->object, *data = field(object, "data"), *warning;
 
 	/* Only Prometheus's own kind of error is quoted. Another server's might echo the request. */
 	if (field(object, "errorType") && status != HTTP_UNAUTHORIZED && status != HTTP_FORBIDDEN)
@@ -198,10 +201,9 @@ static json_object *result_of(const struct prometheus *server, const struct answ
 		    server->shown);
 
 	/* Thanos and remote reads answer with what they could get. */
-	if (length_of(field(object, "warnings")))
-		die(EXIT_FAILURE, "%s gave only part of an answer: %.300s", server->shown,
-		    json_object_get_string(
-			    json_object_array_get_idx(field(object, "warnings"), 0)));
+	for_each_row(warning, field(object, "warnings"))
+		server->warning =
+			server->warning ?: format("%.300s", json_object_get_string(warning));
 	return field(data, "result");
 }
 

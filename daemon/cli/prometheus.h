@@ -17,8 +17,9 @@ struct prometheus_access {
 struct prometheus {
 	CURL *curl;
 	CURLU *url;
-	char *shown; /* the URL without its user, password and query */
-	double time; /* of every query; 0 until the first has told the server's */
+	char *shown;   /* the URL without its user, password and query */
+	char *warning; /* the first that the server gave, or NULL */
+	double time;   /* of every query; 0 until the first has told the server's */
 };
 
 void prometheus_open(struct prometheus *server, const struct prometheus_access *access);

@@ -9,6 +9,8 @@ from cluster.nodes import JOB, Effect, Node, address_of, all_to_all, name_of, ri
 from lib.harness import Json, equal
 from scenarios.adapters import MLX5_IB
 
+LISTS = ("nodes", "victims", "near", "unseen", "or_else")
+
 
 @dataclass
 class Root:
@@ -19,13 +21,14 @@ class Root:
     jobs: Iterable[int] = ()
     near: Iterable[int] = ()
     unseen: Iterable[int | str] = ()
+    or_else: Iterable[int] = ()
 
     def as_seen(self) -> Json:
         return {"cause": self.cause, "blame": self.blame,
                 "jobs": [f"slurm:{job}" for job in self.jobs],
                 **{key: {name_of(node) if isinstance(node, int) else node
                          for node in getattr(self, key)}
-                   for key in ("nodes", "victims", "near", "unseen")}}
+                   for key in LISTS}}
 
 
 @dataclass
@@ -41,7 +44,6 @@ class Case:
               [name_of(number) for number, node in enumerate(self.nodes) if node.missing])
 
 
-LISTS = ("nodes", "victims", "near", "unseen")
 CASES: dict[str, Callable[[], Case]] = {}
 
 
@@ -108,6 +110,8 @@ def late_receives() -> Case:
     nodes = [Node([1, 2], job=7), Node([0]), Node([0])]
     afflict(nodes, [0], effects.posts_late)
     afflict(nodes, [1, 2], effects.refused_as_unready)
+    afflict(nodes, [1], effects.loses_packets)
+    afflict(nodes, [1], lambda _, job: job.events.update(rnr_naks=20))
     return Case(nodes, [Root("receiver_not_ready", "job", [0], [1, 2], [7])])
 
 
@@ -129,6 +133,24 @@ def cable_that_failed_after_the_losses_began() -> Case:
     afflict(nodes, [1, 2, 3], effects.loses_packets)
     return Case(nodes, [Root("packet_loss", "fabric", victims=[1, 2, 3]),
                         Root("bad_link", "node", [0])])
+
+
+@case
+def cable_that_was_bad_long_before_the_losses() -> Case:
+    nodes = all_to_all(5)
+    nodes[0].trouble_s = 200
+    afflict(nodes, [0], effects.damaged_cable)
+    afflict(nodes, [1, 2, 3, 4], effects.loses_packets)
+    return Case(nodes, [Root("packet_loss", "fabric", victims=[1, 2, 3, 4], or_else=[0]),
+                        Root("bad_link", "node", [0])])
+
+
+@case
+def peers_have_addresses_that_no_daemon_sees() -> Case:
+    nodes = [Node([98]), Node([99])]
+    afflict(nodes, [0], effects.posts_late)
+    afflict(nodes, [1], effects.refused_as_unready)
+    return Case(nodes, [Root("receiver_not_ready", "job", [0], [1], [JOB])])
 
 
 @case
@@ -189,7 +211,8 @@ def incast_without_congestion_control() -> Case:
 
 @case
 def parking_lot() -> Case:
-    return Case(on_infiniband([effects.without_credit(share) for share in (0.5, 0.25, 0.25)], False),
+    senders = [effects.without_credit(share) for share in (0.5, 0.25, 0.25)]
+    return Case(on_infiniband(senders, False),
                 [Root("unfair_share", "fabric", victims=[1, 2, 3], near=[0])])
 
 

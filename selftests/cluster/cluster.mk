@@ -19,7 +19,7 @@ test-captures-metrics: all $(MONITORS) $(TOOLS)/version
 # The cases that `make test` has no time for: every planted fault, two guests, a thousand nodes.
 .PHONY: test-cluster
 test-cluster:
-	@scripts/install-deps build lab
+	@scripts/install-deps build lab check
 	+@$(MAKE) $(JOBS) all $(MONITORS) $(WORKLOADS) lab-kmod-6.12 lab-simnic-6.12 $(TOOLS)/version
 	@LONG=1 $(CLUSTER_PYTHON) selftests/host/fleet_test.py
 	@selftests/lab/run $(CLUSTER_PYTHON) selftests/vm/metrics_test.py

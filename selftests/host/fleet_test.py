@@ -14,8 +14,8 @@ from typing import Optional
 from cluster.cases import CASES
 from cluster.nodes import Clusters
 from cluster.samples import node_with_everything
-from lib.harness import (BUILD, LONG, ROOT, attempt, becomes, defer, equal, main, run, scratch,
-                         wait_for)
+from lib.harness import (BUILD, LONG, ROOT, attempt, becomes, defer, equal, main, pick, run,
+                         scratch, wait_for)
 from lib.prometheus import PROMTOOL, Pages, Prometheus, free_address, replayed, serve
 from lib.tree import one_port
 
@@ -67,11 +67,14 @@ def check_the_past(clusters: Clusters) -> None:
 def test_on_a_real_prometheus() -> None:
     """One test, since Prometheus takes long to start."""
     cases = {name: make() for name, make in CASES.items() if LONG or name in QUICK}
-    address, full = free_address(), Pages({"/metrics": replayed(node_with_everything())})
+    address = free_address()
+    pages = Pages({"/full": replayed(node_with_everything()), "/web": "requests_total 1\n"})
     one_port().watch("--listen", address, "--set", "sample.interval_ms=1000")
     clusters = Clusters({name: case.nodes for name, case in cases.items()}, 2, [
-        {"targets": [address]}, {"targets": [full.address], "labels": {"instance": "full"}}],
-        rule_files=[str(RULES)])
+        {"targets": [address]},
+        *({"targets": [pages.address],
+           "labels": {"instance": name, "job": "pods", "__metrics_path__": f"/{name}"}}
+          for name in ("full", "web", "dead_web"))], rule_files=[str(RULES)])
 
     for name, case in cases.items():
         print(f"# {name}")
@@ -80,6 +83,10 @@ def test_on_a_real_prometheus() -> None:
     check_the_past(clusters)
     check_dashboard(clusters.prometheus)
     check_rules(clusters.prometheus)
+
+    # In a job that has other programs too, a target that has never answered is no missing node.
+    becomes(lambda: pick(clusters.prometheus.verdict("--match", 'job="pods"')["nodes"],
+                         "total", "degraded"), (1, 1))
     for arguments, named in ((("--match", "cluster="), "parse error"),
                              (("--match", 'cluster="none"'), "no rdmascope_status series"),
                              (("--at", "2 days ago"), "no rdmascope_status series")):
@@ -105,7 +112,8 @@ class Impostor(ThreadingHTTPServer):
     BODIES = {"page": f"<html>{SECRET}</html>", "other": json.dumps({"error": SECRET}),
               "cut": '{"status":"success","data":{"resultType":"vector","result":[',
               "part": json.dumps({"status": "success", "warnings": ["store b is down"],
-                                  "data": {"resultType": "vector", "result": []}})}
+                                  "data": {"resultType": "vector", "result": [
+                                      {"metric": {"instance": "a\x1b"}, "value": [9, "0"]}]}})}
 
     def __init__(self, certificate: Optional[Path] = None) -> None:
         class Handler(BaseHTTPRequestHandler):
@@ -153,18 +161,25 @@ def test_servers_that_are_no_prometheus() -> None:
     server, directory = Impostor(), scratch()
     for path, named in (("200/page", "does not answer as Prometheus"), ("302/page", "redirects"),
                         ("200/other", "does not answer as Prometheus"), ("404/page", "base URL"),
-                        ("200/cut", "does not answer as Prometheus"), ("401/other", "credentials"),
-                        ("200/part", "store b is down")):
+                        ("200/cut", "does not answer as Prometheus"), ("401/other", "credentials")):
         refused(named, "--prometheus", f"http://ana:{SECRET}@{server.address}/{path}")
     basic = "Basic " + base64.b64encode(f"ana:{SECRET}".encode()).decode()
     equal(server.credentials, [basic])
 
-    for option, text, sent in (("token", f"{SECRET}\r\n", f"Bearer {SECRET}"),
-                               ("netrc", f"machine 127.0.0.1 login ana password {SECRET}\n", basic)):
+    for option, text, sent in (
+            ("token", f"{SECRET}\r\n", f"Bearer {SECRET}"),
+            ("netrc", f"machine 127.0.0.1 login ana password {SECRET}\n", basic)):
         (directory / option).write_text(text)
         refused("status 403", "--prometheus", f"http://{server.address}/403/page",
                 f"--{option}-file", directory / option)
         equal(server.credentials, [sent])
+
+
+def test_a_partial_answer_is_marked() -> None:
+    result = attempt(BUILD / "rdmascope", "fleet", "--prometheus",
+                     f"http://{Impostor().address}/200/part")
+    equal(result.returncode, 3)
+    assert "store b is down" in result.stdout and "a\\x1b" in result.stdout, result.stdout
 
 
 def test_tls() -> None:

@@ -126,6 +126,15 @@ def test_names_stay_text() -> None:
     equal(scrape.one("job_regions", rdma_job=f"cgroup:/{HOSTILE_SHOWN}"), 1)
 
 
+def test_a_pod_has_its_name() -> None:
+    uid = "0f3c8d1e-5b7a-4c2d-9e6f-1a2b3c4d5e6f"
+    scrape = replay(*port("hca"), {**owner(1), "cgroup": f"/kubepods/pod{uid}"},
+                    {"type": "mr", "device": "hca", "id": 1, "owner": 1},
+                    {"type": "pod", "uid": uid, "namespace": "ml", "name": "train-0"})
+    equal(scrape.labelled("job_pod_info", "rdma_job", pod_namespace="ml", pod_name="train-0"),
+          {f"pod:{uid}"})
+
+
 def test_equal_to_node_exporter() -> None:
     tree = Tree({
         "hca0/board_id": 'MT_"1', "hca0/fw_ver": "2.31.5050", "hca0/hca_type": "MT4099",

@@ -39,8 +39,8 @@ def test_a_stopped_receiver_is_the_root() -> None:
     root = prometheus.verdict()["roots"][0]
     equal(pick(root, "cause", "blame", "jobs", "victim_jobs"),
           ("receiver_not_ready", "job", ["slurm:22"], ["slurm:11"]))
-    equal([[pick(row, "node", "device") for row in root[key]] for key in ("nodes", "victims")],
-          [[("lab2", "rxe0")], [("lab1", "rxe0")]])
+    equal([{pick(row, "node", "device") for row in root[key]} for key in ("nodes", "victims")],
+          [{("lab2", "rxe0")}, {("lab1", "rxe0")}])
     equal({row["metric"]["address"] for row in prometheus.query("rdmascope_port_peer_queue_pairs")},
           {"192.0.2.1", "192.0.2.2"})
     print("".join(f"# {line}\n" for line in prometheus.fleet().stdout.splitlines()), end="")
