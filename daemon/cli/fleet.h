@@ -26,7 +26,9 @@
 	     item##_at && item##_at < (list).items + (list).count && ((item) = *item##_at); \
 	     item##_at++)
 
-#define PUSH(list, item) (*APPEND((list).items, (list).count) = (item))
+#define PUSH(list, item)                                                        \
+	((list).items = array_grow((list).items, (list).count, sizeof(void *)), \
+	 (list).items[(list).count++] = (item))
 #define HAS(list, item) list_has((void *const *)(list).items, (list).count, item)
 #define SORT(list, compare) \
 	((list).count ? qsort((list).items, (list).count, sizeof(void *), compare) : (void)0)

@@ -121,13 +121,13 @@ static void add_root(struct fleet *fleet, struct report *first)
 }
 
 /* For a victim that several could explain: a storm stops everything, and a guess comes last. */
-static int strength(const struct root *root)
+static unsigned int strength(const struct root *root)
 {
 	enum severity severity = SEVERITY_DEGRADED;
 
 	for_each_item(source, root->sources)
 		severity = MAX(severity, source->severity);
-	return (root->cause == CAUSE_PAUSE_STORM) << 4 | severity << 3 | root->confidence;
+	return (root->cause == CAUSE_PAUSE_STORM ? 1U << 4 : 0) | severity << 3 | root->confidence;
 }
 
 static int by_strength(const void *first, const void *second)

@@ -110,13 +110,13 @@ static struct address *address_of(struct fleet *fleet, json_object *labels)
 }
 
 /* The value whose name a label has, or @count. */
-#define VALUE_OF(labels, key, name_of, count)                                             \
-	({                                                                                \
-		unsigned int value_ = 0;                                                  \
-                                                                                          \
-		while (value_ < (count) && strcmp(name_of(value_), text_of(labels, key))) \
-			value_++;                                                         \
-		value_;                                                                   \
+#define VALUE_OF(labels, key, name_of, count)                                                  \
+	({                                                                                     \
+		unsigned int value_ = 0;                                                       \
+                                                                                               \
+		while (value_ < (count) && strcmp(name_of(value_), text_of(labels, key)) != 0) \
+			value_++;                                                              \
+		value_;                                                                        \
 	})
 
 static struct report *report_of(struct fleet *fleet, json_object *labels)

@@ -22,7 +22,7 @@ test-cluster:
 	@scripts/install-deps build lab check
 	+@$(MAKE) $(JOBS) all $(MONITORS) $(WORKLOADS) lab-kmod-6.12 lab-simnic-6.12 $(TOOLS)/version
 	@LONG=1 $(CLUSTER_PYTHON) selftests/host/fleet_test.py
-	@selftests/lab/run $(CLUSTER_PYTHON) selftests/vm/metrics_test.py
-	@selftests/lab/run $$(sed -n 's/^# lab: //p' selftests/vm/fleet_test.py) \
-		$(CLUSTER_PYTHON) selftests/vm/fleet_test.py
+	@selftests/lab/run $(CLUSTER_PYTHON) selftests/vm/scrape_test.py
+	@selftests/lab/run $$(sed -n 's/^# lab: //p' selftests/vm/guilty_guest_test.py) \
+		$(CLUSTER_PYTHON) selftests/vm/guilty_guest_test.py
 	@$(CLUSTER_PYTHON) selftests/cluster/thousand.py

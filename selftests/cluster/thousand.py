@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """A thousand nodes that all talk to each other, of which a real Prometheus misses fifty."""
 
+import os
 import time
+from pathlib import Path
 from random import Random
 
 from cluster import effects
@@ -21,12 +23,21 @@ def cluster() -> list[Node]:
     return nodes
 
 
+def cpu_s(pid: object, first_field: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().split()
+    return sum(map(int, fields[first_field:first_field + 2])) / os.sysconf("SC_CLK_TCK")
+
+
 def check(nodes: list[Node], *roots: Root) -> None:
+    def clocks() -> tuple[float, ...]:
+        """The wall's, our children's and Prometheus's."""
+        return time.monotonic(), cpu_s("self", 15), cpu_s(clusters.prometheus.process.pid, 13)
+
     clusters = Clusters({"big": nodes}, 15)
-    start = time.monotonic()
+    before = clocks()
     verdict = clusters.prometheus.verdict("--at", clusters.settled)
-    print(f"# fleet took {time.monotonic() - start:.1f} s; the most series of a node: "
-          f"{clusters.prometheus.number('max(scrape_samples_scraped)'):.0f}")
+    print("# it took %.1f s, with %.2f s of CPU in fleet and %.2f s in Prometheus" %
+          tuple(now - then for now, then in zip(clocks(), before)))
     Case(nodes, list(roots)).check(verdict)
 
 
