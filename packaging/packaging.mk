@@ -8,9 +8,11 @@ SYSUSERS = $(PREFIX)/lib/sysusers.d/rdmascope.conf
 PACKAGES := build/packages
 PACKAGE_WORK := $(abspath build/packaging)
 MAINTAINER = $(shell sed -n 's/^Maintainer: //p' packaging/debian/control)
+DATE = LC_ALL=C date -u $${SOURCE_DATE_EPOCH:+-d @$$SOURCE_DATE_EPOCH}
 
 FILL_IN = sed -e 's|@PREFIX@|$(PREFIX)|g' -e 's|@VERSION@|$(VERSION)|g' -e 's|@KVER@|$(KVER)|g' \
-	-e 's|@NAME@|$(KMOD_PACKAGE)|g' -e 's|@MAINTAINER@|$(MAINTAINER)|g'
+	-e 's|@NAME@|$(KMOD_PACKAGE)|g' -e 's|@MAINTAINER@|$(MAINTAINER)|g' \
+	-e "s|@DATE@|$$($(DATE) '+%a %b %d %Y')|"
 
 # install_filled_in TEMPLATE MODE DESTINATION
 install_filled_in = $(FILL_IN) $(1) | install -D -m $(2) /dev/stdin $(3)
@@ -46,14 +48,15 @@ endif
 install-settings:
 	install -D -m 644 -t $(DESTDIR)/etc/rdmascope packaging/rdmascoped.conf
 
+# Stripping would drop a signature, so it comes first.
+INSTALLED_KMOD = $(DESTDIR)/lib/modules/$(KVER)/updates/rdmascope.ko
 install-kmod: kmod
-	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KVER)/updates $(KMOD_DIR)/rdmascope.ko
+	install -D -m 644 $(KMOD_DIR)/rdmascope.ko $(INSTALLED_KMOD)
 	install -D -m 644 packaging/module/modprobe.conf $(DESTDIR)$(MODPROBE_FILE)
 	$(if $(SIGN_KEY)$(STRIP_KMOD),strip --strip-debug $(INSTALLED_KMOD))
 	$(if $(SIGN_KEY),$(KDIR)/scripts/sign-file sha256 '$(SIGN_KEY)' \
 		'$(or $(SIGN_CERT),$(SIGN_KEY))' $(INSTALLED_KMOD))
 	$(if $(DESTDIR),,depmod $(KVER))
-INSTALLED_KMOD = $(DESTDIR)/lib/modules/$(KVER)/updates/rdmascope.ko
 
 DKMS_DIR = $(DESTDIR)/usr/src/rdmascope-$(VERSION)
 install-dkms:
@@ -89,8 +92,7 @@ deb: dist
 	tar -xf $(TARBALL) -C $(dir $(DEB_DIR))
 	cp -r $(DEB_DIR)/packaging/debian $(DEB_DIR)/
 	printf 'rdmascope (%s) unstable; urgency=medium\n\n  * See CHANGELOG.md.\n\n -- %s  %s\n' \
-		$(VERSION) '$(MAINTAINER)' "$$(date -R $${SOURCE_DATE_EPOCH:+-d @$$SOURCE_DATE_EPOCH})" \
-		>$(DEB_DIR)/debian/changelog
+		$(VERSION) '$(MAINTAINER)' "$$($(DATE) -R)" >$(DEB_DIR)/debian/changelog
 	cd $(DEB_DIR) && MAKEFLAGS= dpkg-buildpackage --build=binary --no-sign
 	cp $(dir $(DEB_DIR))rdmascope*_$(VERSION)_* $(PACKAGES)/
 

@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The Slurm hook against a fake scontrol, and the unit as systemd judges it."""
 
+import importlib
 import os
 import signal
-
-import yaml
 
 from lib.harness import BUILD, ROOT, attempt, equal, main, run, scratch
 from lib.tree import one_port
@@ -147,7 +146,8 @@ def test_installed_unit_is_hardened_and_uninstalls() -> None:
 
 def test_daemonset_names_this_version() -> None:
     text = (ROOT / "packaging/kubernetes/daemonset.yaml").read_text()
-    pod = list(yaml.safe_load_all(text))[-1]["spec"]["template"]["spec"]
+    *_, daemonset = importlib.import_module("yaml").safe_load_all(text)
+    pod = daemonset["spec"]["template"]["spec"]
     equal({container["image"] for container in pod["initContainers"] + pod["containers"]},
           {"rdmascope:" + (ROOT / "VERSION").read_text().strip()})
 

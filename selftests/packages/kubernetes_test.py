@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Our image, as the DaemonSet runs it, on a node that has only the module's package."""
 
+import importlib
 import json
 import re
 import shutil
@@ -8,16 +9,14 @@ import subprocess
 import urllib.request
 from pathlib import Path
 
-import yaml
-
 from lib.guest import LOCAL_WRITE, add_rxe
 from lib.harness import (PATIENCE_S, ROOT, Json, attempt, becomes, defer, equal, main, pick, run,
                          wait_for)
 from node import ALICE, MODULE_PACKAGE, WORK, WORKLOAD, Service, apt
 from pod import POD_LOGS, Pod
 
-MANIFEST = {item["kind"]: item for item in
-            yaml.safe_load_all((ROOT / "packaging/kubernetes/daemonset.yaml").read_text())}
+MANIFEST = {item["kind"]: item for item in importlib.import_module("yaml").safe_load_all(
+    (ROOT / "packaging/kubernetes/daemonset.yaml").read_text())}
 SPEC = MANIFEST["DaemonSet"]["spec"]["template"]["spec"]
 CONTAINER, = SPEC["containers"]
 BUNDLE = WORK / "bundle"

@@ -2,6 +2,7 @@
 """Does for a pod's specification what the kubelet and containerd would, and hands it to crun."""
 
 import json
+import os
 import subprocess
 import uuid
 from pathlib import Path
@@ -85,8 +86,8 @@ class Pod:
         namespaces = ["mount", "ipc", "cgroup"]
         namespaces += [] if self.spec.get("hostNetwork") else ["network", "uts"]
         namespaces += [] if self.spec.get("hostPID") else ["pid"]
-        nodes = [{"type": "c", "major": path.stat().st_rdev >> 8, "minor": path.stat().st_rdev & 255}
-                 for path in devices]
+        nodes = [{"type": "c", "major": os.major(number), "minor": os.minor(number)}
+                 for number in (path.stat().st_rdev for path in devices)]
 
         return {
             "ociVersion": "1.0.2",

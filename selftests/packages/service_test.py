@@ -85,7 +85,7 @@ def test_probe_and_tcp_listener() -> None:
     restart_with("probe.enabled = 1", "probe.peers = 192.0.2.1", "api.listen = 127.0.0.1:9883")
     for path in "local", "peer":
         becomes(lambda: service.get("atomics")["ports"][0]["latency"][path]["state"], "running")
-    assert 'device="rxe0"' in urllib.request.urlopen("http://127.0.0.1:9883/metrics").read().decode()
+    assert b'device="rxe0"' in urllib.request.urlopen("http://127.0.0.1:9883/metrics").read()
 
 
 def test_ethtool_and_bound_counters() -> None:
