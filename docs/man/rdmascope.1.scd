@@ -60,6 +60,8 @@ Why RDMA is slow here: the cause, whether this node is the culprit or a victim,
 the jobs that suffer and those that are suspected, the evidence, and the next
 step. It takes *--at*, *--since* and *--until*.
 
+For example:
+
 ```
 rdmascope why
 rdmascope why --json | jq -r '.findings[].suspects[]'
@@ -72,14 +74,9 @@ Findings, ports, jobs and GPUs, live and with sparklines. It carries on through
 a restart of the daemon, and says so while its figures are old. *?* shows every
 key, and explains the columns.
 
-[[ *Tab*, *1* to *4*, *0*
-:< The next table, one table alone, all of them
-|  *Up*, *Down*, *Enter*, *Esc*
-:  Select a row, open it, go back
-|  *<*, *>*, *r*, */*
-:  Sort, reverse, filter
-|  *p*, *b*, *q*
-:  Pause, show what is not seen, quit
+*Tab* goes to the next table, *1* to *4* show one alone, and *0* all. *Enter* opens
+the selected row, and *Esc* goes back. *<* and *>* sort, *r* reverses, and */*
+filters. *p* pauses, *b* shows what is not seen, and *q* quits.
 
 *--interval* _N_
 	Seconds between two screens, from 1 to 60.
@@ -87,6 +84,8 @@ key, and explains the columns.
 *--ascii*
 	Draw in ASCII. That is the default in a locale that is not UTF-8, on a
 	serial terminal and on the Linux console.
+
+For example:
 
 ```
 ssh -t node7 rdmascope top --interval 5
@@ -98,6 +97,8 @@ One line for Slurm's health check and for Nagios. It starts with *DRAIN* if a
 fault of this node has lasted a minute, and otherwise with *KEEP*, also when the
 daemon is down. Go by that word and not by the exit status: a victim can be
 critical.
+
+For example:
 
 ```
 rdmascope check | grep '^DRAIN'
@@ -112,6 +113,8 @@ It needs no daemon, and changes nothing.
 *--root* _DIR_
 	In a container, where the host's _/sys_, _/proc_ and _/lib/modules_ are.
 
+For example:
+
 ```
 rdmascope doctor
 rdmascope doctor --json | jq -r '.checks[] | select(.state != "note").fix[]'
@@ -120,6 +123,8 @@ rdmascope doctor --json | jq -r '.checks[] | select(.state != "note").fix[]'
 ## status
 
 The daemon, the module's hooks, what was lost, and what cannot be seen.
+
+For example:
 
 ```
 rdmascope status --json | jq '.hooks[] | select(.state == "failed")'
@@ -143,6 +148,8 @@ Each port's state and traffic. It takes *--device*, *--at*, *--since* and
 *--raw*
 	Every counter under the driver's own name.
 
+For example:
+
 ```
 rdmascope ports --device mlx5_0 --congestion
 rdmascope ports --dma
@@ -158,6 +165,8 @@ also long after.
 *--counters*
 	Every counter of each job, with its total and rate.
 
+For example:
+
 ```
 rdmascope jobs
 rdmascope jobs --job slurm:88213 --counters
@@ -169,6 +178,8 @@ rdmascope jobs 88213
 A picture of the traffic, and a timeline of findings, jobs, ports and gaps: for
 the last hour, within ten minutes of *--at*, or from *--since* to *--until*. It
 takes *--device*, *--job* and *--limit*.
+
+For example:
 
 ```
 rdmascope history
@@ -184,6 +195,8 @@ it goes to the standard output or, on a terminal, to a new file.
 *--force*
 	Overwrite _FILE_ if it exists.
 
+For example:
+
 ```
 rdmascope report incident.html
 rdmascope report --at 02:14 incident.html
@@ -194,6 +207,8 @@ rdmascope report --at 02:14 incident.html
 Live memory regions, and the latest registrations that were refused, with the
 reason. It takes *--device*, *--job* and *--limit*, which is 1000 for a table.
 
+For example:
+
 ```
 rdmascope mrs --job slurm:88213
 rdmascope mrs --device mlx5_0 --limit 0
@@ -203,6 +218,8 @@ rdmascope mrs --device mlx5_0 --limit 0
 
 Live queue pairs and their peers. It takes *--device*, *--job* and *--limit*,
 which is 1000 for a table.
+
+For example:
 
 ```
 rdmascope qps --job slurm:88213
@@ -219,6 +236,8 @@ takes *--device* and *--job*.
 *--no-follow*
 	Print the events of the last 15 minutes, and exit.
 
+For example:
+
 ```
 rdmascope events --recent 20
 rdmascope events --job slurm:88213 --no-follow
@@ -230,6 +249,8 @@ Each GPU, the jobs that register its memory and the PCIe path that it takes, the
 jobs that stage through the host, and why a registration failed. It takes
 *--device* and *--job*.
 
+For example:
+
 ```
 rdmascope gpus --job slurm:88213
 ```
@@ -238,6 +259,8 @@ rdmascope gpus --job slurm:88213
 
 The PCIe tree, and the path from each GPU to each NIC, with ACS, the IOMMU and
 slow links on the way.
+
+For example:
 
 ```
 rdmascope topo
@@ -252,6 +275,8 @@ fail. It needs no daemon, and exits as the command does.
 *--output* _FILE_
 	Write the report there, and not to the standard error.
 
+For example:
+
 ```
 rdmascope trace -- ib_atomic_bw -A CMP_AND_SWAP node2
 rdmascope trace --json --output trace.json -- ./train
@@ -264,6 +289,8 @@ the daemon's probe is on. It takes *--device*, *--job* and *--limit*.
 
 *--histograms*
 	Each latency's distribution, beside that of its baseline.
+
+For example:
 
 ```
 rdmascope atomics --device mlx5_0 --histograms
@@ -298,6 +325,8 @@ sends traffic, and needs no daemon.
 *--for* _SECONDS_
 	End the responder after this long.
 
+For example:
+
 ```
 rdmascope probe --device mlx5_0
 rdmascope probe --device mlx5_0 --listen 10.0.0.7 --for 600
@@ -319,6 +348,8 @@ adapter as far as it goes*, so run it on a drained node. It takes *--device*,
 *--state-dir* _DIR_
 	Where to keep the calibration; the daemon's directory by default.
 
+For example:
+
 ```
 rdmascope bench --device mlx5_0
 ```
@@ -333,6 +364,8 @@ interrupted. Only root and the group *rdmascope* may.
 
 *--force*
 	Overwrite _FILE_ if it exists.
+
+For example:
 
 ```
 rdmascope record --duration 5m incident.jsonl
@@ -349,6 +382,8 @@ with no daemon, root or NIC. A _FILE_ of - is the standard input.
 
 *--partial*
 	Accept a recording that was cut short.
+
+For example:
 
 ```
 rdmascope replay incident.jsonl
@@ -372,6 +407,8 @@ takes *--at*.
 
 *--ca-file* _FILE_, *--cert-file* _FILE_
 	Trust this certificate authority; present this certificate and key.
+
+For example:
 
 ```
 rdmascope fleet --prometheus http://prometheus:9090
