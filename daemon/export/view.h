@@ -111,10 +111,6 @@ void json_put_figure(json_object *counters, enum counter_id id, const struct fig
 json_object *next_resource(struct query *query, enum rdmascope_kind kind,
 			   bool (*passes)(const struct resource *resource));
 
-/* For /metrics: a malloc'd {key="value"more}, and the probe's series. */
-char *labels_of(const char *key, const char *value, const char *more);
-void put_probe_metrics(struct printbuf *out, const struct model *model);
-
 /* The fields of a region or QP, which events have too. */
 void put_holder(json_object *row, const struct tenant *tenant, const struct resource_facts *facts);
 void put_resource(json_object *row, const struct query *query, const struct resource_facts *facts);
