@@ -2,9 +2,11 @@
 """What history adds to the daemon's work, by callgrind, and to its memory."""
 
 import re
+import sys
 import time
 from pathlib import Path
 
+from lib.daemon import Daemon
 from lib.harness import attempt, scope, scratch
 from lib.history import BUSY, PAST_NODE, START, noise, size_of
 from lib.tree import Tree
@@ -36,27 +38,36 @@ def work(label: str, *commands: str) -> None:
           f"{grown / SECONDS / PORTS:.0f} bytes per port and second", flush=True)
 
 
-def memory(enabled: int) -> dict[str, int]:
-    """The real daemon, on a tree whose counters move, until a block has been packed."""
-    names = ("port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets")
+def memory() -> None:
+    """Two real daemons on a tree whose counters move, until a block has been packed."""
+    def move(tick: int) -> None:
+        tree.write({f"hca{port}/ports/1/counters/port_{name}": 2**32 + tick * tick * 1000
+                    for port in range(PORTS)
+                    for name in ("xmit_data", "rcv_data", "xmit_packets", "rcv_packets")})
+
+    def usage(daemon: Daemon) -> dict[str, int]:
+        status = Path(f"/proc/{daemon.process.pid}/status").read_text()
+        return {key: int(kb) for key, kb in re.findall(r"(VmHWM|RssAnon|RssFile):\s+(\d+)", status)}
+
     tree = Tree({})
-    daemon = None
-    for tick in range(3200):
-        tree.write({f"hca{port}/ports/1/counters/{name}": 2**32 + tick * tick * 1000
-                    for port in range(PORTS) for name in names})
-        daemon = daemon or tree.watch("--set", "sample.interval_ms=100",
-                                      "--set", f"history.enabled={enabled}")
+    move(0)
+    daemons = [tree.watch("--set", "sample.interval_ms=100", "--set", f"history.enabled={enabled}")
+               for enabled in (0, 1)]
+    start = time.monotonic()
+    while (elapsed := time.monotonic() - start) < SECONDS + 20:
+        move(int(elapsed * 10))
         time.sleep(0.1)
-    assert daemon
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return {key: int(kb) for key, kb in re.findall(r"(VmHWM|RssAnon|RssFile):\s+(\d+)", status)}
+    without, with_history = map(usage, daemons)
+    print("KiB added:", {key: with_history[key] - without[key] for key in without})
 
 
-with scope():
-    jobs = [f"start {port + 1} 1000 {port}" for port in range(PORTS)]
+def all_work() -> None:
     work("idle")
-    work(f"{len(TRAFFIC)} counters move, one job", "pace 100", jobs[0], *noise(PORTS, TRAFFIC))
-    work(f"{len(BUSY)} counters move, one job", "pace 100", jobs[0], *noise(PORTS, BUSY))
-    work(f"{len(BUSY)} counters move, a job on each port", "pace 100", *jobs, *noise(PORTS, BUSY))
-    without, with_history = memory(0), memory(1)
-    print("memory in KiB:", {key: with_history[key] - without[key] for key in without})
+    for rates in (TRAFFIC, BUSY):
+        work(f"{len(rates)} counters move", "pace 100", "start 1 1000 0", *noise(PORTS, rates))
+
+
+for part in (all_work, memory):
+    if any(word in part.__name__ for word in sys.argv[1:] or [""]):
+        with scope():
+            part()

@@ -176,7 +176,7 @@ def test_clock_steps() -> None:
 def test_a_user_sees_only_their_own_jobs() -> None:
     user = os.geteuid() or 1000
     past = Past(f"start 71 {user} 0", f"start 72 {user + 1} 1", f"start 73 {user + 2} 2", "run 2",
-                  *(f"rate {port} tx_bytes {GB}" for port in range(3)),
+                *(f"rate {port} tx_bytes {GB}" for port in range(3)),
                 "rate 1 rx_packets 250000", "rate 1 tx_packets 250000", "run 20",
                 "rate 1 sequence_naks 500", "run 20", "end 71", "end 72", "run 10", "stop", ports=3)
     daemon = past.serve()

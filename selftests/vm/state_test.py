@@ -16,7 +16,7 @@ from lib.harness import (PATIENCE_S, Json, attempt, becomes, defer, equal, main,
 from lib.history import close_to, seconds
 from lib.simnic import Nic, hold, load_simnic
 
-BLOCKED_S = int(os.environ.get("BLOCKED_S", 300))
+BLOCKED_S = 300
 PACKETS_PER_S = 100_000
 
 
@@ -69,7 +69,8 @@ def test_a_frozen_directory_delays_nothing_else() -> None:
     manager.settimeout(PATIENCE_S)
     daemon = Daemon("--state-dir", directory,
                     env={"NOTIFY_SOCKET": str(path), "WATCHDOG_USEC": "2000000"})
-    reaches(daemon, "ok")
+    # Nothing else reads its messages, and a full queue would hold it up.
+    wait_for(lambda: manager.recv(256) and history(daemon)["state"] == "ok")
 
     freeze(directory)
     since, samples = time.time(), daemon.port("hca")["samples"]
@@ -95,7 +96,8 @@ def test_a_frozen_directory_delays_nothing_else() -> None:
 def test_start_and_stop_while_it_is_frozen() -> None:
     directory = disk()
     busy_nic()
-    first = Daemon("--state-dir", directory, "--set", "jobs.bind_counters=1", "--listen", "127.0.0.1:9555")
+    options = "--state-dir", directory, "--listen", "127.0.0.1:9555"
+    first = Daemon(*options, "--set", "jobs.bind_counters=1")
     path = reaches(first, "ok")["path"]
     freeze(directory)
     reaches(first, "blocked")
@@ -104,7 +106,7 @@ def test_start_and_stop_while_it_is_frozen() -> None:
     assert "auto off" in run("rdma", "statistic", "qp", "mode", "link", "hca/1")
 
     since = time.time()
-    second = Daemon("--state-dir", directory, "--listen", "127.0.0.1:9555")
+    second = Daemon(*options)
     equal(second.await_samples("hca")["sampling"]["source"], "module")
     reaches(second, "blocked")
     run("fsfreeze", "--unfreeze", directory)
@@ -199,7 +201,7 @@ def test_an_epilog_gets_the_whole_job_across_a_restart() -> None:
     ended = time.time()
 
     summary = json.loads(daemon.curl("/v1/summary?job=slurm:7", user=1000, cwd="/"))
-    equal((summary["active"], summary["registrations"]["total"], summary["peak_qps"]), (False, 3, 1))
+    equal((*pick(summary, "active", "peak_qps"), summary["registrations"]["total"]), (False, 1, 3))
     equal(summary["counters"]["tx_bytes"]["total"], nic.traffic("tx")["train"].bytes)
     assert started < seconds(summary["start"]) < seconds(summary["end"]) < ended + 1, summary
 

@@ -22,4 +22,4 @@ unit-tests: $(PAST_NODE)
 bench-history:
 	@scripts/install-deps build bench
 	+@$(MAKE) $(JOBS) all $(PAST_NODE)
-	@PYTHONPATH=selftests /usr/bin/python3 -B selftests/bench/history.py
+	@PYTHONPATH=selftests /usr/bin/python3 -B selftests/bench/history.py $(ONLY)

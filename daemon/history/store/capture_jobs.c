@@ -302,10 +302,11 @@ void jobs_post(const struct model *model, bool all)
 
 	book_post(&book);
 	LIST_FOREACH(track, &open_tracks, while_open) {
+		bool is_due = !track->row || track->active != track->saved_active ||
+			      frame_ns > track->saved_ns + SUMMARY_INTERVAL_NS;
 		const struct tenant *tenant;
 
-		if (!all && !(track->unsaved && (!track->active || !track->row ||
-						 frame_ns > track->saved_ns + SUMMARY_INTERVAL_NS)))
+		if (!all && !(track->unsaved && is_due))
 			continue;
 		tenant = tenant_find(model, track->name, track->uid);
 		if (tenant)

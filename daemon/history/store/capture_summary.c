@@ -78,5 +78,6 @@ void summary_post(struct job_track *track, const struct model *model, const stru
 	if (courier_post_row(&fields, row))
 		track->row = fields.id;
 	track->unsaved = false;
+	track->saved_active = track->active;
 	track->saved_ns = now_ns();
 }

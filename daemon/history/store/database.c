@@ -11,7 +11,7 @@
 #include "history/store/packing.h"
 
 /* Long enough for a daemon that is being replaced to go. */
-#define LOCK_PATIENCE_MS 1000
+#define LOCK_PATIENCE_MS 3000
 
 /* Words of SQLite's file header. */
 #define HEADER_USER_VERSION 15

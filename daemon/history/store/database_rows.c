@@ -3,14 +3,12 @@
 #include <inttypes.h>
 
 #include "history/store/database.h"
+#include "history/store/place.h"
 
 #define PAGE_BYTES 4096
 
 /* What a row takes beyond its body, with its indexes. */
 #define ROW_OVERHEAD 96
-
-/* For the log, which is emptied at 1 MB and gets at most another from one commit. */
-#define LOG_ROOM 3000000
 
 #define TRIM_BYTES (64 << 10)
 #define SHRINK_PAGES 64

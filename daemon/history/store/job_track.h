@@ -15,7 +15,7 @@ struct job_track {
 	char *name;
 	uid_t uid;
 	bool is_open; /* it is in the frames: from its start until its totals have settled */
-	bool active;
+	bool active, saved_active;
 	bool unsaved;
 
 	uint64_t touched_ns; /* the job's active_ns, as last seen */

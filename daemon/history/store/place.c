@@ -8,6 +8,7 @@
 #include <linux/netdevice.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <systemd/sd-id128.h>
 #include <unistd.h>
@@ -28,17 +29,21 @@ static bool is_in_memory(const struct statfs *system)
 	return system->f_type == TMPFS_MAGIC || system->f_type == RAMFS_MAGIC;
 }
 
-static bool may_be_shared(const struct statfs *system)
+/* 9p gives its server's kind of file system as its own, but has no block device. */
+static bool may_be_shared(const struct statfs *system, const struct stat *directory)
 {
-	static const uint32_t local[] = {
-		EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC,  BTRFS_SUPER_MAGIC,
-		ZFS_SUPER_MAGIC,  F2FS_SUPER_MAGIC, OVERLAYFS_SUPER_MAGIC,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(local); i++)
-		if ((uint32_t)system->f_type == local[i])
-			return false;
-	return !is_in_memory(system);
+	switch ((uint32_t)system->f_type) {
+	case EXT4_SUPER_MAGIC:
+	case XFS_SUPER_MAGIC:
+	case F2FS_SUPER_MAGIC:
+		return !major(directory->st_dev);
+	case BTRFS_SUPER_MAGIC:
+	case ZFS_SUPER_MAGIC:
+	case OVERLAYFS_SUPER_MAGIC:
+		return false;
+	default:
+		return !is_in_memory(system);
+	}
 }
 
 /* The malloc'd digits of a physical interface's address, or NULL. */
@@ -109,10 +114,11 @@ char *place_stem(void)
 	char host[HOST_NAME_MAX + 1] = "";
 	CLEANUP(freep) char *prefix = NULL;
 	struct statfs system;
+	struct stat directory;
 
 	if (mkdir(config.state_dir, 0755) < 0 && errno != EEXIST)
 		return NULL;
-	if (statfs(config.state_dir, &system) < 0)
+	if (statfs(config.state_dir, &system) < 0 || stat(config.state_dir, &directory) < 0)
 		return NULL;
 
 	gethostname(host, sizeof(host) - 1);
@@ -123,20 +129,17 @@ char *place_stem(void)
 	/* SQLite would take a name that starts with "file:" for a URI. */
 	prefix = format("%s%s/history-%s", *config.state_dir == '/' ? "" : "./", config.state_dir,
 			host);
-	return may_be_shared(&system) ? shared_stem(prefix) : must(strdup(prefix));
+	return may_be_shared(&system, &directory) ? shared_stem(prefix) : must(strdup(prefix));
 }
 
 int64_t place_cap(int64_t size)
 {
 	struct statfs system = {};
 	bool measured = !statfs(config.state_dir, &system) && system.f_blocks;
-	int64_t cap = (int64_t)config.history_mb * MEGABYTE ?:
-			      is_in_memory(&system)	    ? MEMORY_CAP :
-							      DISK_CAP;
+	int64_t usual = is_in_memory(&system) ? MEMORY_CAP : DISK_CAP;
+	int64_t cap = (int64_t)config.history_mb * MEGABYTE ?: usual;
+	int64_t available = (int64_t)(system.f_bavail * system.f_bsize);
 
-	/* On a disk that is nearly full it makes do with what it has, and leaves the rest. */
-	if (measured)
-		cap = MIN(cap,
-			  MAX(size + (int64_t)(system.f_bavail * system.f_bsize), SMALLEST_CAP));
-	return cap;
+	/* On a disk that is nearly full it makes do with what it has, and gives none of it up. */
+	return measured ? MIN(cap, MAX(size + MAX(available, LOG_ROOM), SMALLEST_CAP)) : cap;
 }

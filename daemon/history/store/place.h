@@ -7,6 +7,9 @@
 
 #define MEGABYTE INT64_C(1000000)
 
+/* Of the cap, for the log, which is emptied at 1 MB and gets at most another from one commit. */
+#define LOG_ROOM (3 * MEGABYTE)
+
 /* The malloc'd path without its ending, or NULL and errno. Creates the state directory. */
 char *place_stem(void);
 

@@ -259,7 +259,8 @@ void store_report(struct store_report *report)
 		}
 	}
 
+	/* Not by jobs or findings, which may have begun before the daemon did. */
 	report->oldest_ms = report->oldest_frame_ms;
-	for (size_t table = 0; table < TABLE_COUNT; table++)
-		lower(&report->oldest_ms, tables[table].oldest_ms);
+	lower(&report->oldest_ms, tables[TABLE_PERIODS].oldest_ms);
+	lower(&report->oldest_ms, tables[TABLE_EVENTS].oldest_ms);
 }
