@@ -137,7 +137,7 @@ def test_gaps_are_never_healthy() -> None:
     history = daemon.get(f"history?{between(-100, 240)}&counters=tx_bytes&step=10&job=none")
     equal(intervals(history["gaps"]), [(-100, 0), (50, 81), (100, 200)])
     equal([index * 10 - 100 for index, mean in enumerate(history["series"][0]["mean"])
-           if mean is None and index > 10], [*range(50, 80, 10), *range(100, 190, 10)])
+           if mean is None and index > 10], [*range(50, 80, 10), *range(100, 200, 10)])
     close_to(sent(daemon.get(f"ports?{between(10, 95)}")["ports"][0])["peak"], GB)
 
     for query in (at(-50), at(65), at(150), at(10**9), between(120, 180), between(10, 240)):

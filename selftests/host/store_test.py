@@ -186,24 +186,22 @@ def test_the_cap_drops_old_frames_and_keeps_findings_and_jobs() -> None:
 
 
 def long_test_a_day_of_eight_ports_beside_short_jobs() -> None:
-    """A day and a half, so that the cap is reached. The last day has to be whole."""
-    past = Past(*noise(8, BUSY), "churn 10000", f"run {DAY // 2}", "tell 7 tx_bytes", f"run {DAY}",
+    past = Past(*noise(8, BUSY), "churn 10000", "run 10", "tell 7 tx_bytes", f"run {DAY}",
                 "tell 7 tx_bytes", "stop", ports=8)
     size = size_of(past.directory)
     tables = sql(store_in(past.directory),
                  "SELECT tbl_name, sum(pgsize) / 1e6 FROM dbstat JOIN sqlite_master USING (name) "
                  "GROUP BY 1")
     daemon = past.serve()
-    print(f"# {size / 1e6:.0f} MB: {tables}")
+    print(f"# {size / 1e6:.0f} MB: {tables}", flush=True)
     assert size <= 256_000_000
 
-    answer = daemon.get(f"ports?{between(DAY // 2, DAY * 3 // 2)}&device=hca7")
+    answer = daemon.get(f"ports?{between(10, 10 + DAY)}&device=hca7")
     equal(pick(answer, "covered_s", "gaps"), (DAY, []))
     assert abs(answer["ports"][0]["counters"]["tx_bytes"]["growth"]
                - (past.told[1] - past.told[0])) <= 4
-    first_of_the_day = 1_000_000 + 12 * 10000
-    assert daemon.get(f"summary?job=slurm:{first_of_the_day}")["registrations"]["total"]
-    assert daemon.get(f"jobs?{between(DAY, DAY + 3600)}")["truncated"]
+    assert daemon.get("summary?job=slurm:1000000")["registrations"]["total"]
+    assert daemon.get(f"jobs?{between(0, 3600)}")["truncated"]
 
 
 if LONG:

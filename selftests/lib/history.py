@@ -2,11 +2,12 @@
 """Stores with a past that a test has scripted, and the reading of history's answers."""
 
 import os
+import subprocess
 from datetime import datetime
 from pathlib import Path
 
 from lib.daemon import Daemon
-from lib.harness import BUILD, Json, run, scratch
+from lib.harness import BUILD, Json, scratch
 from lib.tree import Tree
 
 PAST_NODE = BUILD / "selftests/past_node"
@@ -42,9 +43,10 @@ class Past:
         self.told = self.live(START, *commands, ports=ports)
 
     def live(self, start: int, *commands: str, ports: int = 1) -> list[int]:
-        """One more run of the daemon."""
-        output = run(PAST_NODE, self.directory, start, ports, *self.settings,
-                     input="".join(f"{command}\n" for command in commands))
+        """One more run of the daemon. A day takes a minute of CPU, so there is no timeout."""
+        output = subprocess.check_output(
+            [str(word) for word in (PAST_NODE, self.directory, start, ports, *self.settings)],
+            input="".join(f"{command}\n" for command in commands), text=True)
         return [int(line) for line in output.split()]
 
     def serve(self) -> Daemon:

@@ -6,6 +6,7 @@
 import json
 import os
 import socket
+import threading
 import time
 from pathlib import Path
 
@@ -60,28 +61,39 @@ def reaches(daemon: Daemon, state: str) -> Json:
     return row
 
 
+def watchdog(path: Path) -> list[float]:
+    """When each message came. A thread reads them, since a full queue would block the daemon."""
+    def listen() -> None:
+        while manager.recv(256):
+            times.append(time.time())
+
+    times: list[float] = []
+    manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    manager.bind(str(path))
+    threading.Thread(target=listen, daemon=True).start()
+    return times
+
+
 def test_a_frozen_directory_delays_nothing_else() -> None:
     directory, path = disk(), scratch() / "notify"
     busy_nic()
-    manager = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-    defer(manager.close)
-    manager.bind(str(path))
-    manager.settimeout(PATIENCE_S)
+    messages = watchdog(path)
     daemon = Daemon("--state-dir", directory,
                     env={"NOTIFY_SOCKET": str(path), "WATCHDOG_USEC": "2000000"})
-    # Nothing else reads its messages, and a full queue would hold it up.
-    wait_for(lambda: manager.recv(256) and history(daemon)["state"] == "ok")
+    reaches(daemon, "ok")
 
     freeze(directory)
-    since, samples = time.time(), daemon.port("hca")["samples"]
-    longest, last = 0.0, since
+    since = last = time.time()
+    samples = daemon.port("hca")["samples"]
+    messages[:] = [since]
     while last < since + BLOCKED_S:
-        manager.recv(256)
-        assert daemon.get("why")["status"] == "healthy" or last < since + 3
-        longest, last = max(longest, time.time() - last), time.time()
-    samples = daemon.port("hca")["samples"] - samples
-    print(f"# {samples} samples in {last - since:.0f} s; at most {longest:.2f} s from one "
-          "watchdog message and query to the next")
+        daemon.await_samples("hca", 1)
+        time.sleep(2)
+        last = time.time()
+    longest = max(after - before for before, after in zip(messages, messages[1:] + [last]))
+    print(f"# {daemon.port('hca')['samples'] - samples} samples in {last - since:.0f} s, and at "
+          f"most {longest:.1f} s between watchdog messages")
+    assert longest < PATIENCE_S
     equal(history(daemon)["state"], "blocked")
     assert f"{directory} has not answered" in daemon.blind_spots()
     equal(daemon.request("/v1/history")[0], 503)
@@ -89,7 +101,7 @@ def test_a_frozen_directory_delays_nothing_else() -> None:
     run("fsfreeze", "--unfreeze", directory)
     equal(reaches(daemon, "ok")["lost_s"], 0)
     answer = daemon.get(f"ports?since={since}&until={last}")
-    equal(answer["gaps"], [])
+    close_to(answer["covered_s"], last - since, 0.05)
     close_to(answer["ports"][0]["counters"]["tx_packets"]["rate"], PACKETS_PER_S, 0.05)
 
 

@@ -217,7 +217,7 @@ static void churn(void)
 	while (oldest < next && clock_ns >= users[oldest % JOB_SLOTS].started_ns + CHURN_LIFE_NS)
 		end_job(&users[oldest++ % JOB_SLOTS]);
 	for (owed += churn_per_second; owed >= 1; next++) {
-		start_job(next, 1000 + next % 50, next % port_count);
+		start_job(next, 1000 + next % 50, next % MAX(port_count, 1));
 		register_regions(&users[next % JOB_SLOTS], 1 + lrand48() % 8);
 		owed--;
 	}

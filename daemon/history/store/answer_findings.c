@@ -52,6 +52,8 @@ static json_object *fold(const struct found *rows, size_t count, const struct vi
 {
 	json_object *findings = must(json_object_new_array());
 
+	if (!rows)
+		return findings;
 	for (size_t i = 0; i < count; i++) {
 		json_put_number(rows[i].document, "duration_s",
 				member_number(rows[i].document, "duration_ms") / MS_PER_SEC);

@@ -24,7 +24,7 @@ struct plot {
 	uint8_t places[NAME_COUNT]; /* from 1 */
 
 	/* An entity's data has a place for each name: the number of its line, from 1. */
-	struct point **lines;
+	void **lines;
 	size_t line_count;
 };
 

@@ -104,7 +104,7 @@ static inline const uint8_t *copy_number(uint8_t *block, uint32_t *place, const 
 }
 
 /* The first pass has found the chapter sound. */
-static void fill(const struct sorter *sorter, struct span chapter, uint8_t *block)
+static void fill(struct tally *columns, struct span chapter, uint8_t *block)
 {
 	static const unsigned int numbers[] = {
 		[MARK_FRAME] = 1, [MARK_NAME] = 1, [MARK_COLUMN] = 3
@@ -125,7 +125,7 @@ static void fill(const struct sorter *sorter, struct span chapter, uint8_t *bloc
 			continue;
 		}
 
-		column = &sorter->columns[(head >> HEAD_SHIFT) - 1];
+		column = &columns[(head >> HEAD_SHIFT) - 1];
 		place = column->place;
 		place[STRAND_HEADS] = write_number(block + place[STRAND_HEADS],
 						   block_head(column, head, frames)) -
@@ -194,7 +194,8 @@ bool block_from_chapter(struct bytes *block, struct span chapter)
 		add_list(block, sorter.subject_count, &sorter.subjects);
 		add_columns(block, &sorter);
 		make_places(block, &sorter);
-		fill(&sorter, chapter, block->data);
+		if (sorter.columns)
+			fill(sorter.columns, chapter, block->data);
 	}
 	bytes_free(&sorter.times);
 	bytes_free(&sorter.names);

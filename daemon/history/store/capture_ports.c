@@ -36,7 +36,7 @@ static struct port_track *track_of(uint32_t device, uint32_t port)
 	size_t position = position_of(key);
 
 	if (position == track_count || tracks[position]->key != key) {
-		(void)APPEND(tracks, track_count);
+		tracks = array_grow(tracks, track_count++, sizeof(struct port_track *));
 		memmove(&tracks[position + 1], &tracks[position],
 			(track_count - 1 - position) * sizeof(struct port_track *));
 		tracks[position] = NEW(struct port_track);

@@ -121,6 +121,12 @@ char *place_stem(void)
 	if (statfs(config.state_dir, &system) < 0 || stat(config.state_dir, &directory) < 0)
 		return NULL;
 
+	/*
+	 * This waits for a frozen file system. Our predecessor cannot end and give up its lock
+	 * before the thaw, and must not be taken for a second daemon.
+	 */
+	utimensat(AT_FDCWD, config.state_dir, NULL, 0);
+
 	gethostname(host, sizeof(host) - 1);
 	for (char *at = host; *at; at++)
 		if (!isalnum((unsigned char)*at) && !strchr("-.", *at))

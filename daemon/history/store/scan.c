@@ -286,6 +286,8 @@ void scan_choose_busiest(struct scan *scan, size_t count)
 
 void scan_free(struct scan *scan)
 {
-	while (!RB_EMPTY(&scan->entities))
-		entity_free(scan, RB_ROOT(&scan->entities));
+	struct entity *entity, *next;
+
+	RB_FOREACH_SAFE(entity, entity_tree, &scan->entities, next)
+		entity_free(scan, entity);
 }

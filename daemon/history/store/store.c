@@ -213,7 +213,7 @@ void store_save(void)
 		if (database->handle)
 			break;
 	}
-	while (waiting_size > WAITING_MAX)
+	while (waiting_size > WAITING_MAX && !TAILQ_EMPTY(&store.waiting))
 		drop_one();
 }
 
