@@ -16,7 +16,7 @@ struct rs_row {
 };
 
 static DEFINE_MUTEX(rs_stats_lock);
-static DEFINE_XARRAY(rs_rows);
+static DEFINE_XARRAY_FLAGS(rs_rows, XA_FLAGS_ACCOUNT);
 static u32 rs_row_count;
 static u32 rs_publisher;	/* a netlink port, or 0 */
 
@@ -146,10 +146,11 @@ int rs_stats_set(struct sk_buff *request, struct genl_info *info)
 		return -E2BIG;
 	}
 
-	row = kmalloc(struct_size(row, attributes, size), GFP_KERNEL_ACCOUNT);
+	/* A request may end without padding, but in a dump the next row would then be lost. */
+	row = kzalloc(struct_size(row, attributes, NLA_ALIGN(size)), GFP_KERNEL_ACCOUNT);
 	if (!row)
 		return -ENOMEM;
-	row->size = size;
+	row->size = NLA_ALIGN(size);
 	memcpy(row->attributes, genlmsg_data(info->genlhdr), size);
 
 	mutex_lock(&rs_stats_lock);
