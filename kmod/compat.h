@@ -26,6 +26,11 @@
 #error "rdmascope needs CONFIG_KRETPROBES and CONFIG_DYNAMIC_FTRACE"
 #endif
 
+/* A kretprobe's handlers run with preemption off, and there rs_lock and kmalloc() sleep. */
+#if IS_ENABLED(CONFIG_PREEMPT_RT)
+#error "rdmascope does not support CONFIG_PREEMPT_RT: run the daemon without the module"
+#endif
+
 #if !IS_ENABLED(CONFIG_CGROUPS)
 #error "rdmascope needs CONFIG_CGROUPS"
 #endif
