@@ -86,7 +86,7 @@ static void rs_device_announce(struct rs_device *device)
 		      device);
 }
 
-static int rs_device_add(struct ib_device *ibdev)
+static int rs_device_follow(struct ib_device *ibdev)
 {
 	struct rs_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
 	const struct net *net = read_pnet(&ibdev->coredev.rdma_net);
@@ -126,6 +126,16 @@ static int rs_device_add(struct ib_device *ibdev)
 	INIT_IB_EVENT_HANDLER(&device->port_events, ibdev, rs_port_event);
 	ib_register_event_handler(&device->port_events);
 	return 0;
+}
+
+/* The core ignores a client's error, so nothing else would tell why the device is missing. */
+static int rs_device_add(struct ib_device *ibdev)
+{
+	int err = rs_device_follow(ibdev);
+
+	if (err)
+		pr_warn("cannot follow %s: error %d\n", ibdev->name, err);
+	return err;
 }
 
 static void rs_device_remove(struct ib_device *ibdev, void *data)

@@ -150,8 +150,10 @@ void rs_hook_driver_op(void *op, ftrace_func_t func)
 			goto out;
 
 	driver = kzalloc(sizeof(*driver), GFP_KERNEL);
-	if (!driver)
+	if (!driver) {
+		pr_warn("cannot hook %ps: out of memory\n", op);
 		goto out;
+	}
 
 	snprintf(driver->symbol, sizeof(driver->symbol), "%ps", op);
 	rest = driver->symbol;
