@@ -5,6 +5,7 @@
 lab_src=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 checkout=$(realpath "$lab_src/../..")
 lab_build=$(realpath -m "$checkout/build/lab")
+source_package=linux-source-6.12
 
 # Debian keeps depmod and modprobe out of an ordinary user's PATH.
 PATH=$PATH:/usr/sbin:/sbin
@@ -22,7 +23,7 @@ die()
 
 check_series()
 {
-	[[ $1 == 6.1 || $1 == 6.12 ]] || die "unknown kernel series '$1': use 6.1 or 6.12"
+	[[ $1 =~ ^(6\.1|6\.12|debug)$ ]] || die "unknown kernel series '$1': use 6.1, 6.12 or debug"
 }
 
 # need PROGRAM PACKAGE
@@ -54,4 +55,17 @@ apt_download()
 	# As root, apt warns about its sandbox even when all is well.
 	log=$(cd "$1" && apt-get -qq -o Acquire::Retries=3 download "${@:2}" 2>&1) ||
 		die "download failed, try 'apt-get update': $(grep -m1 '^E:' <<<"$log" || echo "$log")"
+}
+
+# unpack_source DIRECTORY [PATTERN...]: the kernel's source tree, or those parts of it.
+unpack_source()
+{
+	local members=("${@:2}")
+
+	need xz xz-utils
+	apt_download "$1" "$source_package"
+	dpkg-deb --fsys-tarfile "$1"/*.deb | tar -xO "./usr/src/$source_package.tar.xz" | xz -d -T0 |
+		tar -x -C "$1" --no-same-owner --strip-components=1 --wildcards --no-wildcards-match-slash \
+			"${members[@]/#/$source_package/}"
+	rm "$1"/*.deb
 }

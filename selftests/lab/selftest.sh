@@ -7,7 +7,7 @@ set -uo pipefail
 # shellcheck source=selftests/lab/lib.sh
 . "$(dirname "$(realpath "$0")")/lib.sh"
 
-[[ $# -eq 1 ]] || die "usage: selftest.sh 6.1|6.12"
+[[ $# -eq 1 ]] || die "usage: selftest.sh 6.1|6.12|debug"
 series=$1
 check_series "$series"
 count=0
@@ -62,7 +62,7 @@ MAKEFLAGS='' make -C "$lab_build/$series/headers" M="$work" modules &>make.log |
 	die "cannot build the test module: $(<make.log)"
 
 echo "TAP version 13"
-echo "1..13"
+if [[ $series == debug ]]; then echo "1..18"; else echo "1..13"; fi
 
 boot sh -c '
 	uname -r
@@ -96,5 +96,17 @@ check oops_fails reported 122 'report in guest 1:.*BUG: kernel NULL pointer'
 
 boot --timeout 1 sleep 1000
 check timeout_fails reported 124 'timed out'
+
+# Or its silence during the suites would mean nothing.
+if [[ $series == debug ]]; then
+	boot insmod lab_fault.ko misuse=1
+	check use_after_free_fails reported 122 'BUG: KASAN: slab-use-after-free .*lab_fault'
+	check bad_shift_is_seen grep -q 'UBSAN: shift-out-of-bounds' "$kept/console1.log"
+	check lock_inversion_is_seen grep -q 'WARNING: possible circular locking' "$kept/console1.log"
+	check atomic_sleep_is_seen grep -q 'BUG: sleeping function called' "$kept/console1.log"
+
+	boot --guests 2 peer 'insmod lab_fault.ko leak=1'
+	check leak_in_peer_fails reported 122 'report in guest 2:.*unreferenced object.*lab_fault'
+fi
 
 [[ $failed -eq 0 ]]

@@ -166,17 +166,24 @@ static void *run_thread(void *argument)
 	return NULL;
 }
 
-static void create_qp_in_thread(struct maker *maker)
+pthread_t start_thread(void *(*function)(void *argument), void *argument)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-	errno = pthread_create(&thread, &attributes, run_thread, maker);
+	errno = pthread_create(&thread, &attributes, function, argument);
 	if (errno)
 		err(1, "cannot start a thread");
 	pthread_attr_destroy(&attributes);
+	return thread;
+}
+
+static void create_qp_in_thread(struct maker *maker)
+{
+	pthread_t thread = start_thread(run_thread, maker);
+
 	sem_wait(&maker->made);
 	if (maker->threads == THREADS_EXIT)
 		pthread_join(thread, NULL);

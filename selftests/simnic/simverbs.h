@@ -3,6 +3,7 @@
 #ifndef SIMVERBS_H
 #define SIMVERBS_H
 
+#include <pthread.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 #include <rdma/ib_user_verbs.h>
 #include <stddef.h>
@@ -51,6 +52,9 @@ struct buffer {
 
 /* Functions that return int return 0 or an errno. */
 
+/* simverbs.c. The thread has a small stack, since there may be thousands. */
+pthread_t start_thread(void *(*function)(void *argument), void *argument);
+
 /* simverbs_uverbs.c */
 struct device open_device(const char *name);
 int command(const struct device *device, uint32_t number, const void *request, size_t size,
@@ -71,6 +75,10 @@ int destroy_cq(const struct device *device, uint32_t handle);
 int allocate_buffer(struct buffer *buffer, enum memory memory, uint64_t size, uint64_t gpu);
 int export_buffer(struct buffer *buffer, uint64_t placement);
 void free_buffer(struct buffer *buffer);
+
+/* simverbs_crowd.c. There is one crowd at a time. */
+int register_crowd(const struct device *device, const struct range *range, size_t count);
+int deregister_crowd(void);
 
 /* simverbs_commands.c */
 void serve_commands(char *const *names, size_t count);

@@ -183,6 +183,18 @@ static int unqueue(const uint64_t *args)
 	return destroy_cq(device, handle);
 }
 
+static int crowd(const uint64_t *args)
+{
+	struct range range = part(buffer, 0, args[1], args[2]);
+
+	return register_crowd(chosen, &range, args[3]);
+}
+
+static int uncrowd(const uint64_t *args)
+{
+	return deregister_crowd();
+}
+
 static int mix(const uint64_t *args)
 {
 	if (source_count == SOURCES_MAX || !args[1])
@@ -252,6 +264,8 @@ static const struct command {
 	{ "dereg", dereg, OBJECT },
 	{ "queue", queue, BUFFER },
 	{ "unqueue", unqueue, OBJECT },
+	{ "crowd", crowd, BUFFER },
+	{ "uncrowd", uncrowd, NUMBER },
 	{ "mix", mix, BUFFER },
 	{ "churn", churn, NUMBER },
 	{ 0 },
