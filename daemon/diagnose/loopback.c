@@ -144,6 +144,20 @@ static double counted_rate(const struct port *port)
 	return fmin(packets, requests_of(port, false));
 }
 
+/* What arrives at a port that has only local QPs, other than flushes. DEVX QPs would not be seen. */
+static double rate_by_exclusion(const struct scope *scope)
+{
+	const struct driver *driver = scope->device->driver;
+	const struct port *port = scope->port;
+	double packets = fmax(port_rate(port, COUNTER_RX_PACKETS), 0);
+
+	if (!port->loops.are_all || !port->loops.by_address || !scope->device->resources.listed ||
+	    !driver || driver == &mlx5_driver || !driver->counts_own_traffic ||
+	    probes_explain(port, (uint64_t)packets, 0))
+		return 0;
+	return packets - PACKETS_PER_FLUSH * fmax(port_rate(port, COUNTER_RX_READS), 0);
+}
+
 static struct baseline rates_of(const struct port *port, bool out)
 {
 	return (struct baseline){ port_rate(port, out ? COUNTER_TX_PACKETS : COUNTER_RX_PACKETS),
@@ -249,12 +263,7 @@ static void examine(const struct scope *scope)
 	if (isnan(signs.counted) && owners.leader)
 		signs.unexplained = requests_of(port, false) - READING_SKEW * arriving;
 
-	/* DEVX QPs are not seen, but mlx5 has PSNs. */
-	if (port->loops.are_all && port->loops.by_address && driver && driver != &mlx5_driver &&
-	    driver->counts_own_traffic && scope->device->resources.listed)
-		signs.by_exclusion =
-			arriving - PACKETS_PER_FLUSH * fmax(port_rate(port, COUNTER_RX_READS), 0);
-
+	signs.by_exclusion = rate_by_exclusion(scope);
 	packets = fmax(fmax(signs.counted, signs.by_psns), signs.by_exclusion);
 	least = port->loops.count && packets >= arriving / 2 ? PACKETS_IF_MOST : PACKETS_PER_SECOND;
 	if (packets < least && fmax(signs.unexplained, signs.surplus) < REQUESTS_PER_SECOND)

@@ -82,6 +82,7 @@ static bool line_up(const struct scope *scope, const struct memory *memory, stru
 		double packets = user.activity->packets.now;
 		double load = load_of(user.account->qps,
 				      (double)holding_region_count(scope->device, user.tenant));
+		bool is_direct;
 
 		if (load < 1)
 			continue;
@@ -91,11 +92,9 @@ static bool line_up(const struct scope *scope, const struct memory *memory, stru
 
 		/* If only its traffic is unknown, then what is unattributed is its own. */
 		all_idle = false;
-		lineup_add(holders, user.tenant,
-			   !isnan(packets) || unknown == 1 ||
-					   (in_step && load > memory->calm_load) ?
-				   GROUNDS_DIRECT :
-				   GROUNDS_COINCIDENCE,
+		is_direct =
+			!isnan(packets) || unknown == 1 || (in_step && load > memory->calm_load);
+		lineup_add(holders, user.tenant, is_direct ? GROUNDS_DIRECT : GROUNDS_COINCIDENCE,
 			   load);
 	}
 	return !any || !all_idle;

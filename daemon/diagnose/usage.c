@@ -135,7 +135,7 @@ static double probe_latency_ns(const struct probe *probe, uint64_t now_ns)
 {
 	const struct probe_series *adds = probe ? &probe->series[PROBE_FETCH_ADD] : NULL;
 	struct histogram window, swaps;
-	uint64_t latest_ns, since_ns;
+	uint64_t latest_ns, since_ns, first;
 
 	if (!adds || !adds->total.count)
 		return NAN;
@@ -144,10 +144,9 @@ static double probe_latency_ns(const struct probe *probe, uint64_t now_ns)
 		return NAN;
 
 	/* A slow path completes few, and one or two say more about the scheduler than about it. */
-	since_ns = adds->recent[(adds->total.count - MIN(adds->total.count, PROBE_MEDIAN_ROUNDS)) %
-				PROBE_RECENT_MAX]
-			   .time_ns;
-	since_ns = MIN(since_ns, latest_ns - MIN(latest_ns, PROBE_MEDIAN_NS));
+	first = adds->total.count - MIN(adds->total.count, PROBE_MEDIAN_ROUNDS);
+	since_ns = MIN(adds->recent[first % PROBE_RECENT_MAX].time_ns,
+		       latest_ns - MIN(latest_ns, PROBE_MEDIAN_NS));
 	probe_window(adds, since_ns, &window);
 	probe_window(&probe->series[PROBE_COMPARE_SWAP], since_ns, &swaps);
 	histogram_merge(&window, &swaps);
