@@ -70,7 +70,7 @@ install-dkms:
 # Removes what an installation into an empty directory has. Settings, history and the user stay.
 uninstall:
 	@rm -rf $(PACKAGE_WORK)/installed
-	+@$(MAKE) -s install DESTDIR=$(PACKAGE_WORK)/installed
+	+@$(MAKE) -s install DESTDIR=$(PACKAGE_WORK)/installed >/dev/null
 	find $(PACKAGE_WORK)/installed ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -f
 	rm -rf $(PACKAGE_WORK)/installed $(addprefix $(DESTDIR)$(PREFIX)/,$(addsuffix /rdmascope,\
 		lib libexec share))
@@ -80,10 +80,12 @@ uninstall:
 # The packages are built from this, so that nothing of another build gets into them.
 SOURCE_NAME := rdmascope-$(VERSION)
 TARBALL := $(PACKAGES)/$(SOURCE_NAME).tar.gz
+SOURCES := CHANGELOG.md Kbuild LICENSE Makefile README.md VERSION daemon docs include kmod packaging \
+	scripts selftests
 dist:
 	@mkdir -p $(PACKAGES)
 	tar -czf $(TARBALL) --owner=0 --group=0 --mode=u+w,go-w,a+rX --sort=name \
-		--exclude=__pycache__ --transform='s|^|$(SOURCE_NAME)/|S' $(filter-out build,$(wildcard *))
+		--exclude=__pycache__ --transform='s|^|$(SOURCE_NAME)/|S' $(SOURCES)
 
 DEB_DIR := $(PACKAGE_WORK)/deb/$(SOURCE_NAME)
 deb: dist
@@ -131,7 +133,8 @@ rpm-kmod: stage-kmod
 
 image: deb
 	@scripts/install-deps image
-	packaging/kubernetes/make-image $(PACKAGES)/rdmascope_$(VERSION)_$$(dpkg --print-architecture).deb \
+	packaging/kubernetes/make-image \
+		$(PACKAGES)/rdmascope_$(VERSION)_$$(dpkg --print-architecture).deb \
 		$(PACKAGES)/$(SOURCE_NAME).oci.tar
 
 -include selftests/packages/packages.mk
