@@ -3,7 +3,7 @@
 
 FUZZ_TARGET_C := $(wildcard selftests/fuzz/target*.[ch])
 FUZZED_SOURCES := $(filter-out daemon/main.c,$(DAEMON_SOURCES)) $(wildcard daemon/history/read*.c) \
-	daemon/cli/moment.c $(filter %.c,$(FUZZ_TARGET_C))
+	$(addprefix daemon/cli/,moment.c span.c spelling.c) $(filter %.c,$(FUZZ_TARGET_C))
 USER_C += $(FUZZ_TARGET_C)
 
 $(BUILD)/parsers: $(call objects,$(FUZZED_SOURCES))
