@@ -33,7 +33,9 @@ def registrations() -> None:
 
     output = scratch() / "events"
     tracer = spawn("bpftrace", "-o", output, "-e", BPFTRACE_PROGRAM)
-    wait_for(lambda: verbs("churn", 1) and output.exists() and "dereg" in output.read_text())
+    # Its output is buffered, and the guest's clock leaps while its libraries are read.
+    wait_for(lambda: verbs("churn", 20) and output.exists() and "dereg" in output.read_text(),
+             patience_s=3600)
     report("  added by bpftrace", pair() - alone)
     tracer.terminate()
     tracer.wait()
