@@ -143,7 +143,7 @@ static void take_ipoib(struct model *model, struct device *device, const struct 
 	for (size_t id = 0; ledger->ipoib_claimed && id < TRAFFIC_COUNT; id++) {
 		uint64_t total = record->ipoib.totals[id];
 
-		/* The sum falls when a child interface is removed. */
+		/* In a recording the sum may fall, as when a child interface is removed. */
 		if (total > ledger->ipoib.totals[id])
 			claim_add(
 				account_open(tenant_of_cgroup(model, RDMASCOPE_OWNER_KERNEL, 0, ""),

@@ -17,7 +17,7 @@ static const enum counter_id ids[] = { COUNTER_TX_BYTES, COUNTER_TX_PACKETS, COU
 void ipoib_close(struct ipoib_files *files)
 {
 	for (size_t i = 0; i < files->count; i++)
-		closep(&files->statistics[i]);
+		closep(&files->statistics[i].fd);
 	free(files->statistics);
 	closedirp(&files->interfaces);
 	*files = (struct ipoib_files){};
@@ -30,6 +30,18 @@ static nlink_t links_of(DIR *directory)
 	return directory && !fstat(dirfd(directory), &status) ? status.st_nlink : 0;
 }
 
+/* False if its interface has gone. */
+static bool read_statistic(struct ipoib_statistic *statistic)
+{
+	char text[24] = "";
+
+	if (pread(statistic->fd, text, sizeof(text) - 1, 0) <= 0)
+		return false;
+	statistic->value = strtoull(text, NULL, 10);
+	return true;
+}
+
+/* What an interface carried before now, perhaps in a pod, is no part of the totals. */
 static void reopen(struct ipoib_files *files, const char *parent)
 {
 	const struct dirent *entry;
@@ -50,34 +62,27 @@ static void reopen(struct ipoib_files *files, const char *parent)
 			CLEANUP(freep)
 			char *path = format("%s/statistics/%s", entry->d_name,
 					    counter_info[ids[i]].name);
+			struct ipoib_statistic *statistic = APPEND(files->statistics, files->count);
 
-			*APPEND(files->statistics, files->count) =
-				openat(directory, path, O_RDONLY | O_CLOEXEC);
+			statistic->fd = openat(directory, path, O_RDONLY | O_CLOEXEC);
+			read_statistic(statistic);
 		}
 	}
 }
 
-/* False if an interface has gone. */
-static bool add_up(const struct ipoib_files *files, struct ipoib_record *record)
+bool ipoib_read(struct ipoib_files *files, const char *parent, struct ipoib_record *record)
 {
 	bool whole = true;
 
-	*record = (struct ipoib_record){};
 	for (size_t i = 0; i < files->count; i++) {
-		char text[24] = "";
+		struct ipoib_statistic *statistic = &files->statistics[i];
+		uint64_t earlier = statistic->value;
 
-		whole &= pread(files->statistics[i], text, sizeof(text) - 1, 0) > 0;
-		record->totals[ids[i % ARRAY_SIZE(ids)]] += strtoull(text, NULL, 10);
+		whole &= read_statistic(statistic);
+		record->totals[ids[i % ARRAY_SIZE(ids)]] += excess(statistic->value, earlier);
 	}
-	return whole;
-}
-
-bool ipoib_read(struct ipoib_files *files, const char *parent, struct ipoib_record *record)
-{
-	if (!files->count || now_ns() > files->opened_ns + REOPEN_NS ||
-	    links_of(files->interfaces) != files->links || !add_up(files, record)) {
+	if (!whole || !files->count || now_ns() > files->opened_ns + REOPEN_NS ||
+	    links_of(files->interfaces) != files->links)
 		reopen(files, parent);
-		add_up(files, record);
-	}
 	return files->count;
 }
