@@ -12,6 +12,7 @@
 
 #define DEFAULT_SOCKET "/run/rdmascope/api.sock"
 #define DEFAULT_STATE_DIR "/var/lib/rdmascope"
+#define OPERATOR_GROUP "rdmascope"
 #define EXIT_USAGE 2
 
 #ifndef ARRAY_SIZE /* the test harness has one too */

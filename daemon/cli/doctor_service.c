@@ -9,7 +9,6 @@
 #include "cli/child.h"
 #include "cli/doctor.h"
 
-#define OPERATOR_GROUP "rdmascope"
 #define EXIT_STATUS_OF_MISTAKE "ExecMainStatus=2\n"
 
 static void check_unit(struct doctor *doctor, const char *unit)

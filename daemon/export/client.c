@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define OPERATOR_GROUP "rdmascope"
 #define NO_ID ((uint32_t)-1)
 
 #define CLIENTS_PER_USER 32 /* TCP counts as one user */
@@ -50,7 +49,7 @@ static bool peer_is_operator(int fd, gid_t primary)
 /* Whoever cannot be identified is a user who owns nothing. */
 static struct client identify(int fd)
 {
-	struct client client = { .viewer.uid = NO_ID };
+	struct client client = { .fd = fd, .viewer.uid = NO_ID };
 	struct ucred peer;
 	socklen_t size = sizeof(int);
 	int domain = AF_UNIX;
@@ -83,13 +82,22 @@ bool client_has_room(int fd)
 	return total < CLIENTS_MAX && same_user < CLIENTS_PER_USER;
 }
 
-struct client *client_new(int fd)
+struct client *client_of(int fd)
+{
+	struct client *client;
+
+	LIST_FOREACH(client, &clients, sibling)
+		if (client->fd == fd)
+			break;
+	return client;
+}
+
+void client_add(int fd)
 {
 	struct client *client = NEW(struct client);
 
 	*client = identify(fd);
 	LIST_INSERT_HEAD(&clients, client, sibling);
-	return client;
 }
 
 void client_free(struct client *client)

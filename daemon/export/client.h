@@ -7,6 +7,7 @@
 
 struct client {
 	LIST_ENTRY(client) sibling;
+	int fd;
 	struct viewer viewer;
 	pid_t pid;   /* that connected, or 0 */
 	bool remote; /* over TCP */
@@ -14,7 +15,8 @@ struct client {
 
 void clients_init(void);
 bool client_has_room(int fd);
-struct client *client_new(int fd);
+void client_add(int fd);
+struct client *client_of(int fd); /* NULL if there is none */
 void client_free(struct client *client);
 
 #endif

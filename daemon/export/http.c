@@ -235,7 +235,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
 			  enum MHD_ConnectionNotificationCode code)
 {
 	if (code == MHD_CONNECTION_NOTIFY_STARTED)
-		*context = client_new(
+		*context = client_of(
 			MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 				->connect_fd);
 	else
@@ -268,9 +268,13 @@ void http_add(int fd)
 	struct sockaddr_storage address = {};
 	socklen_t size = sizeof(address);
 
-	/* It closes the descriptor if it fails. */
+	/* It counts from now, though libmicrohttpd 1.0 announces it only at its next run. */
+	client_add(fd);
 	getsockname(fd, (struct sockaddr *)&address, &size);
-	MHD_add_connection(server, fd, (struct sockaddr *)&address, size);
+
+	/* On failure it closes the descriptor, and may have announced the end already. */
+	if (!MHD_add_connection(server, fd, (struct sockaddr *)&address, size) && client_of(fd))
+		client_free(client_of(fd));
 }
 
 void http_resume(struct MHD_Connection *connection)

@@ -94,8 +94,10 @@ static int listen_on_tcp(const char *text)
 	}
 
 	error = getaddrinfo(*host ? host : NULL, port, &hints, &address);
+	/* At boot a name may not resolve yet, and systemd does not retry a mistake in the settings. */
 	if (error)
-		die(EXIT_USAGE, "cannot listen on '%s': %s", text, gai_strerror(error));
+		die(error == EAI_AGAIN || error == EAI_SYSTEM ? EXIT_FAILURE : EXIT_USAGE,
+		    "cannot listen on '%s': %s", text, gai_strerror(error));
 
 	fd = socket(address->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) < 0 ||
