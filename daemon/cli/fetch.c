@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/un.h>
 
 #include "cli/fields.h"
 
@@ -13,16 +14,30 @@ static size_t on_data(char *data, size_t one, size_t size, void *body)
 	return printbuf_memappend(body, data, (int)size) < 0 ? 0 : size;
 }
 
-void fetch_prepare(struct fetch *fetch, const char *socket, const char *target, long patience_s)
+void check_socket_path(const char *socket)
 {
-	CLEANUP(freep) char *url = format("http://localhost/v1/%s", target);
+	if (strlen(socket) >= sizeof((struct sockaddr_un){}.sun_path))
+		die(EXIT_USAGE, "the socket path %s is too long", socket);
+}
+
+CURL *curl_for_daemon(const char *socket)
+{
 	CURL *curl = must(curl_easy_init());
 
-	*fetch = (struct fetch){ curl, must(printbuf_new()) };
-	curl_easy_setopt(curl, CURLOPT_URL, url);
+	check_socket_path(socket);
 	curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket);
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	return curl;
+}
+
+void fetch_prepare(struct fetch *fetch, const char *socket, const char *target, long patience_s)
+{
+	CLEANUP(freep) char *url = format("http://localhost/v1/%s", target);
+	CURL *curl = curl_for_daemon(socket);
+
+	*fetch = (struct fetch){ curl, must(printbuf_new()) };
+	curl_easy_setopt(curl, CURLOPT_URL, url);
 	curl_easy_setopt(curl, CURLOPT_TIMEOUT, patience_s);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, fetch->body);

@@ -7,6 +7,10 @@
 #include <json.h>
 #include <printbuf.h>
 
+/* These exit if the path cannot be a socket's. */
+void check_socket_path(const char *socket);
+CURL *curl_for_daemon(const char *socket);
+
 struct fetch {
 	CURL *curl;
 	struct printbuf *body;

@@ -28,7 +28,13 @@ static FILE *open_output(const struct output *output)
 
 	/* It names every user's jobs. */
 	umask(umask(0) | S_IRWXO);
-	may_exist = output->force || (!stat(output->path, &status) && !S_ISREG(status.st_mode));
+
+	/* Elsewhere than /dev, what is no plain file may be a link or a pipe that a user has left. */
+	may_exist =
+		output->force || (!strncmp(output->path, "/dev/", strlen("/dev/")) &&
+				  strncmp(output->path, "/dev/shm/", strlen("/dev/shm/")) != 0 &&
+				  !stat(output->path, &status) &&
+				  (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode)));
 	return fopen(output->path, may_exist ? "we" : "wxe");
 }
 

@@ -5,8 +5,8 @@
 #include <curl/curl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/un.h>
 
+#include "cli/fetch.h"
 #include "cli/output.h"
 
 /* The daemon sends something at least every 5 seconds, even on a quiet stream. */
@@ -156,18 +156,13 @@ static void perform(struct transfer *transfer, CURLU *url)
 {
 	const struct invocation *invocation = transfer->invocation;
 	const struct raw_reader *raw = transfer->raw;
-	CURL *curl = must(curl_easy_init());
+	CURL *curl = curl_for_daemon(invocation->socket);
 	CURLcode result;
 
 	transfer->curl = curl;
 	transfer->tokener = must(json_tokener_new());
-	if (strlen(invocation->socket) >= sizeof((struct sockaddr_un){}.sun_path))
-		die(EXIT_USAGE, "the socket path %s is too long", invocation->socket);
 
 	curl_easy_setopt(curl, CURLOPT_CURLU, url);
-	curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, invocation->socket);
-	curl_easy_setopt(curl, CURLOPT_PROXY, "");
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_LIMIT_S);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_data);

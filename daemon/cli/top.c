@@ -4,10 +4,10 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/fetch.h"
 
 #define INTERVAL_MAX_S 60
 
@@ -52,8 +52,7 @@ static void run_top(const struct invocation *invocation)
 
 	if (invocation->operand)
 		die(EXIT_USAGE, "unexpected argument '%s'; try --help", invocation->operand);
-	if (strlen(invocation->socket) >= sizeof((struct sockaddr_un){}.sun_path))
-		die(EXIT_USAGE, "the socket path %s is too long", invocation->socket);
+	check_socket_path(invocation->socket);
 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);

@@ -128,7 +128,6 @@ json_object *find_subject(const struct top *top, const struct page *page);
 /* The open port, with every counter. NULL until it has come. */
 json_object *whole_port(const struct top *top);
 
-bool is_at_port(json_object *finding, json_object *port);
 bool has_name(json_object *names, const char *name);
 
 /* top_text.c */

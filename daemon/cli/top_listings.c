@@ -20,7 +20,8 @@
 	}
 
 #define ERRORS "@(*_errors|*_discards|*link_downed|link_recoveries|buffer_overruns|pcie_overflows)"
-#define RETRIES "@(*retransmits|out_of_*|*_naks|ack_timeouts|duplicate_requests|*retries_exceeded)"
+#define RETRIES \
+	"@(*retransmits|out_of_sequence|*_naks|ack_timeouts|duplicate_requests|*retries_exceeded)"
 
 static const struct column finding_columns[] = {
 	TEXT("FINDING", cell_severity, NULL, 0),

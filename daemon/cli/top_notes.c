@@ -90,7 +90,7 @@ struct cell cell_port_note(const struct row *row, const char *unused)
 	struct cell note = { "" };
 
 	for_each_row(finding, findings_of(row))
-		if (is_at_port(finding, port))
+		if (is_about(finding, port))
 			remark(&note, tone_of_status(text_of(finding, "severity")),
 			       text_of(finding, "cause"));
 	remark(&note, TONE_WARNING, counter_notes(port));

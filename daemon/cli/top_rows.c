@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/top.h"
+#include "cli/verdict.h"
 
 static json_object *list_of(const struct top *top, enum feed_view view, const char *key)
 {
@@ -52,12 +53,6 @@ json_object *whole_port(const struct top *top)
 	return find(list_of(top, FEED_DEVICE, "ports"), subject_of, top->page->subject);
 }
 
-bool is_at_port(json_object *finding, json_object *port)
-{
-	return json_object_equal(field(finding, "device"), field(port, "device")) &&
-	       (!field(finding, "port") || number_of(finding, "port") == number_of(port, "port"));
-}
-
 bool has_name(json_object *names, const char *name)
 {
 	json_object *entry;
@@ -81,7 +76,7 @@ static void add_findings(struct top *top, struct pane *pane, json_object *findin
 	json_object *finding;
 
 	for_each_row(finding, findings) {
-		if (page->kind == PAGE_PORT ? is_at_port(finding, page->about) :
+		if (page->kind == PAGE_PORT ? is_about(finding, page->about) :
 					      !page->subject || names_job(finding, page->subject)) {
 			struct row *row = pane_add(top, pane, finding, key_of_finding(finding));
 
@@ -104,7 +99,7 @@ void collect_ports(struct top *top, struct pane *pane)
 
 	for_each_row(port, list_of(top, FEED_PORTS, "ports"))
 		if (strcmp(text_of(port, "role"), "representor") != 0 &&
-		    (!finding || is_at_port(finding, port)))
+		    (!finding || is_about(finding, port)))
 			pane_add(top, pane, port, subject_of(port))->opens = PAGE_PORT;
 }
 

@@ -8,6 +8,7 @@
 #include "cli/table.h"
 #include "cli/top_cells.h"
 #include "cli/verdict.h"
+#include "cli/when.h"
 
 #define SMALLEST_WIDTH 40
 #define SMALLEST_HEIGHT 8
@@ -15,20 +16,12 @@
 #define GRAPH_MIN 4
 #define GRAPH_MAX 11
 
-static const char *as_clock(time_t time)
-{
-	struct tm parts;
-	char text[16];
-
-	strftime(text, sizeof(text), "%T", localtime_r(&time, &parts));
-	return as_text("%s", text);
-}
-
 static void draw_title(const struct top *top)
 {
 	json_object *status = feed_answer(&top->feed, FEED_STATUS);
 	const struct page *page = top->page;
-	const char *clock = top->feed.shown_time ? as_clock(top->feed.shown_time) : "";
+	const char *clock =
+		top->feed.shown_time ? as_time("%T", top->feed.shown_time * US_PER_SEC) : "";
 	const char *remarks = as_text(
 		"%s%s%s%s", page->gone ? page->kind == PAGE_FINDING ? "cleared  " : "gone  " : "",
 		status && !flag_of(status, "sees_all_jobs") ? "your jobs only  " : "",

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdmascope trace: runs a command with the verbs tracer preloaded, and reports what it posted. */
 #include "cli/trace.h"
+#include "cli/fetch.h"
 
 #include <getopt.h>
 #include <string.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #define REPORT_INTERVAL_NS NS_PER_SEC
@@ -62,8 +62,7 @@ static bool parse(int argc, char **argv, struct run *run)
 
 	if (optind == argc)
 		die(EXIT_USAGE, "no command to trace; try 'rdmascope trace -- COMMAND'");
-	if (strlen(run->socket) >= sizeof((struct sockaddr_un){}.sun_path))
-		die(EXIT_USAGE, "the socket path %s is too long", run->socket);
+	check_socket_path(run->socket);
 	run->command = argv + optind;
 	return true;
 }

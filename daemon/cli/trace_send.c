@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <string.h>
 
+#include "cli/fetch.h"
 #include "cli/fields.h"
 #include "cli/trace.h"
 
@@ -32,7 +33,7 @@ static size_t on_answer(char *data, size_t one, size_t size, void *context)
 struct trace_sender *trace_sender_new(const char *socket)
 {
 	struct trace_sender *sender = NEW(struct trace_sender);
-	CURL *curl = must(curl_easy_init());
+	CURL *curl = curl_for_daemon(socket);
 
 	sender->multi = must(curl_multi_init());
 	sender->curl = curl;
@@ -40,9 +41,6 @@ struct trace_sender *trace_sender_new(const char *socket)
 	sender->headers = must(curl_slist_append(NULL, "Content-Type: application/json"));
 
 	curl_easy_setopt(curl, CURLOPT_URL, "http://localhost" TRACE_PATH);
-	curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, socket);
-	curl_easy_setopt(curl, CURLOPT_PROXY, "");
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, sender->headers);
 	/* A user has few connections, and may be tracing many ranks. */
 	curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
