@@ -71,7 +71,7 @@ static void put_metrics(struct sheet *sheet)
 static enum progress produce_metrics(struct query *query, struct printbuf *out)
 {
 	/* These stand in for another exporter's series, so none of them may be missing. */
-	if (query->compat && !strcmp(query->compat, COMPAT_NODE_EXPORTER))
+	if (query->compat)
 		sheet_write(query, out, SIZE_MAX, put_node_exporter_metrics);
 	else
 		sheet_write(query, out, (query->series ?: SERIES_DEFAULT) - SCRAPERS_OWN,
@@ -81,11 +81,8 @@ static enum progress produce_metrics(struct query *query, struct printbuf *out)
 
 static char *check_parameters(const struct query *query)
 {
-	if (query->compat && strcmp(query->compat, COMPAT_NODE_EXPORTER) != 0 &&
-	    strcmp(query->compat, COMPAT_COUNTER_NAMES) != 0)
-		return format("compat must be " COMPAT_NODE_EXPORTER " or " COMPAT_COUNTER_NAMES
-			      ", not '%s'",
-			      query->compat);
+	if (query->compat && strcmp(query->compat, COMPAT_NODE_EXPORTER) != 0)
+		return format("compat must be " COMPAT_NODE_EXPORTER ", not '%s'", query->compat);
 	if (query->series && query->series < SERIES_MIN)
 		return format("series must be at least %d", SERIES_MIN);
 	return NULL;

@@ -6,7 +6,6 @@
 #include "export/metrics_sheet.h"
 
 #define COMPAT_NODE_EXPORTER "node_exporter"
-#define COMPAT_COUNTER_NAMES "counter_names"
 
 /* What stands for the jobs that a viewer may not know. */
 #define JOB_OTHERS "others"

@@ -235,16 +235,15 @@ static void name_counter(struct counter_metric *named, struct sheet *sheet, enum
 {
 	const struct counter_info *info = &counter_info[id];
 	char *end = stpcpy(stpcpy(named->name, "rdmascope_port_"), info->name);
-	bool as_in_api = sheet->query->compat;
 
 	named->metric =
 		METRIC(sheet, info->is_gauge ? "gauge" : "counter", named->name, info->help);
-	if (!as_in_api && !strcmp(end - strlen("_us"), "_us")) {
+	if (!strcmp(end - strlen("_us"), "_us")) {
 		end = stpcpy(end - strlen("_us"), "_seconds");
 		stpcpy(stpcpy(named->help, "S"), info->help + strlen("Micros"));
 		named->metric.help = named->help;
 		named->decimals = MICRO;
-	} else if (!as_in_api && id == COUNTER_ETH_CORRECTED_BITS) {
+	} else if (id == COUNTER_ETH_CORRECTED_BITS) {
 		end = stpcpy(end - strlen("corrected_bits"), "fec_corrections");
 	}
 	stpcpy(end, info->is_gauge ? "" : "_total");

@@ -54,9 +54,6 @@ def test_eight_ports_fit_and_forty_are_cut() -> None:
     lint(scrape.text)
     print(f"# eight RoCE ports have {len(scrape)} series")
     equal({*scrape.select("series_omitted").values()}, {0})
-    older = Scrape(daemon.text("/metrics?compat=counter_names"))
-    assert older.select("port_rx_prio7_pause_us_total")
-    assert older.select("port_eth_corrected_bits_total")
 
     nics += [Nic(f"hca{number}", "mlx5_roce") for number in range(8, 40)]
     scrape = wait_for(lambda: Scrape(daemon.text("/metrics")),
