@@ -21,7 +21,7 @@ class Node:
         self.settings = self.home / "settings"
         self.set(PATH=f"{self.home}:{BUILD}:/usr/bin:/bin", EVIDENCE_DIR=self.evidence,
                  **{"PATIENCE_S": 60, "SOCKET": self.home / "nobody.sock", **settings})
-        self.fake("logger", f"cat >>{self.home}/log")
+        self.fake("logger", f"cd {self.home}; touch logging; cat >>log; rm logging")
         self.slurm_says("IDLE")
 
     def set(self, **settings: object) -> None:
@@ -37,10 +37,11 @@ class Node:
         self.fake("scontrol", f"[ $1 = update ] || echo NodeName=gpu7 State={state} Owner=N/A")
 
     def daemon_says(self, verdict: str, job: str = "") -> None:
+        """A recording fails if it eats into the logger's time limit."""
         (self.home / "verdict").write_text(verdict + "\n")
         self.fake("rdmascope", f"""case $3 in
             check) cat {self.home}/verdict; exit 2 ;;
-            record) echo lines >"$6" ;;
+            record) sleep 0.2; [ -e {self.home}/logging ] || echo lines >"$6" ;;
             report) echo page ;;
             jobs) [ "$4" = '{job}' ] && printf 'sent\\nreceived\\n' ;;
             esac""")
