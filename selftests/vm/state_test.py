@@ -82,6 +82,8 @@ def test_a_frozen_directory_delays_nothing_else() -> None:
                     env={"NOTIFY_SOCKET": str(path), "WATCHDOG_USEC": "2000000"})
     reaches(daemon, "ok")
 
+    # The store's thread is meant to hang here, and the kernel is not to report that.
+    Path("/proc/sys/kernel/hung_task_timeout_secs").write_text(str(BLOCKED_S + 120))
     freeze(directory)
     since = last = time.time()
     samples = daemon.port("hca")["samples"]
