@@ -11,7 +11,7 @@
 #include "cli/prometheus.h"
 #include "diagnose/symptoms.h"
 
-/* Findings this close began together: rules take up to 12 s to open, and clocks differ. */
+/* Findings this close began together: rules take up to 12 s to open, and nodes sample at their own pace. */
 #define TOGETHER_S 30
 
 /* A growing list of pointers. The macros for it evaluate the list more than once. */
@@ -116,8 +116,7 @@ struct root {
 
 struct fleet {
 	double time;
-	const char
-		*warning; /* NULL unless the server has said that its answers may lack something */
+	const char *warning;	 /* the server's, or NULL */
 	LIST(struct node) nodes; /* by name, without the strangers */
 	LIST(struct report) reports;
 	LIST(struct root) roots;

@@ -43,9 +43,9 @@ enum closeness {
 
 int site_compare(const struct site *a, const struct site *b)
 {
-	return strverscmp(a->node->name, b->node->name) ?:
-		       strverscmp(a->device, b->device) ?:
-							  strverscmp(a->port, b->port);
+	if (a->node != b->node)
+		return strverscmp(a->node->name, b->node->name);
+	return strverscmp(a->device, b->device) ?: strverscmp(a->port, b->port);
 }
 
 struct node *node_group(struct node *node)
@@ -211,8 +211,8 @@ static bool began_long_after(const struct report *report, const struct reach *re
 void root_claim_victims(struct fleet *fleet, struct root *root)
 {
 	struct reach reach = reach_of(root);
-	uint32_t shown =
-		0; /* a finding that has cleared and opened again is young, and still its */
+	/* The causes that it has brought about. One that clears and opens again is still its. */
+	uint32_t shown = 0;
 
 	if (!reach.at_peers)
 		return;

@@ -154,6 +154,17 @@ def peers_have_addresses_that_no_daemon_sees() -> Case:
 
 
 @case
+def two_subnets_have_the_same_lids() -> Case:
+    nodes = [Node([1]), Node([0]), Node([1], job=7, twin_of=0), Node([0], job=7, twin_of=1)]
+    for node in nodes:
+        node.adapter = MLX5_IB
+    afflict(nodes, [0], effects.damaged_cable)
+    afflict(nodes, [1, 3], effects.loses_packets)
+    return Case(nodes, [Root("bad_link", "node", [0], [1]),
+                        Root("packet_loss", "fabric", victims=[3])])
+
+
+@case
 def switch_dies() -> Case:
     """Each of its nodes finds its own link at fault."""
     nodes = all_to_all(5)

@@ -30,6 +30,7 @@ class Node:
     adapter: Adapter = MLX5_ROCE
     controls_congestion: bool = True
     effects: list[Effect] = field(default_factory=list)
+    twin_of: Optional[int] = None  # the node whose LID it has too, in another subnet
     trouble_s: int = 10  # for how long the effects have lasted
     # "fell" answers Prometheus at first, and "never" does not.
     missing: Optional[Literal["fell", "never"]] = None
@@ -54,7 +55,8 @@ def record(number: int, node: Node) -> str:
     file = io.StringIO()
     out = Recording(file)
     nic = AddressedNic(out, Random(number), node.adapter._replace(speeds=(100,)), 0)
-    nic.host, nic.controls_congestion = FIRST_HOST + number, node.controls_congestion
+    nic.host = FIRST_HOST + (number if node.twin_of is None else node.twin_of)
+    nic.controls_congestion = node.controls_congestion
     job = Job(nic, node.job, lambda _: Flow(node.tx * nic.line, node.rx * nic.line))
 
     nic.appear()

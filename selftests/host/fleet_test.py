@@ -20,7 +20,8 @@ from lib.prometheus import PROMTOOL, Pages, Prometheus, free_address, replayed, 
 from lib.tree import one_port
 
 RULES = ROOT / "packaging/prometheus/rdmascope.rules.yml"
-QUICK = ("slow_receiver", "switch_dies", "routes_collide", "common_peer_is_missing")
+QUICK = ("slow_receiver", "switch_dies", "routes_collide", "common_peer_is_missing", "incast",
+         "late_receives", "two_subnets_have_the_same_lids")
 SECRET = "hunter2"
 
 
@@ -134,6 +135,8 @@ class Impostor(ThreadingHTTPServer):
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(certificate)
+            context.load_verify_locations(certificate)
+            context.verify_mode = ssl.CERT_REQUIRED
             self.socket = context.wrap_socket(self.socket, server_side=True)
         serve(self)
 
@@ -188,7 +191,8 @@ def test_tls() -> None:
         "subjectAltName=IP:127.0.0.1", "-keyout", certificate, "-out", certificate)
     url = f"https://ana:{SECRET}@{Impostor(certificate).address}/503/page"
     refused("not trusted", "--prometheus", url)
-    refused("status 503", "--prometheus", url, "--ca-file", certificate)
+    refused("no whole answer", "--prometheus", url, "--ca-file", certificate)
+    refused("status 503", "--prometheus", url, "--ca-file", certificate, "--cert-file", certificate)
     refused("plain http", "--prometheus", f"https://{Impostor().address}")
 
 
