@@ -42,7 +42,11 @@ struct rs_attempt *rs_attempt_open(struct kretprobe_instance *call)
 	unsigned long flags;
 
 	if (!attempt) {
-		get_kretprobe(call)->nmissed++;
+		/* Without rethook, as on arm64, this is NULL once the probe has begun to go. */
+		struct kretprobe *probe = get_kretprobe(call);
+
+		if (probe)
+			probe->nmissed++;
 		return NULL;
 	}
 

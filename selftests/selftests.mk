@@ -76,6 +76,7 @@ $(NVML_STANDIN): selftests/workload/nvml.c
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
 
+include selftests/lab/debug.mk
 include selftests/workload/trace.mk
 include selftests/fuzz/fuzz.mk
 include selftests/workload/history.mk

@@ -206,6 +206,14 @@ def test_headers_given_by_hand_and_unknown_prototypes() -> None:
           "the hook on reg_user_mr does not know this prototype")
 
 
+def test_realtime_kernel_is_refused() -> None:
+    machine = Machine()
+    machine.copy_sources()
+    write(machine.work / "kmod/realtime.c",
+          '#include <rdma/ib_umem.h>\n#define CONFIG_PREEMPT_RT 1\n#include "compat.h"\n')
+    fails(machine.kbuild("kmod/realtime.o"), "does not support CONFIG_PREEMPT_RT")
+
+
 def test_compile_tests() -> None:
     machine = Machine()
     machine.copy_sources()

@@ -17,7 +17,7 @@ BUILD = ROOT / os.environ.get("RDMASCOPE_BUILD", "build")
 KERNEL_TOOLS = ROOT / "build/lab/tools"
 
 # Only ever an upper bound on waiting, generous enough for a loaded emulator.
-PATIENCE_S = 60
+PATIENCE_S = 600 if os.environ.get("LAB_KERNEL") == "debug" else 60
 
 # Set by `make test-long`, for what does not fit into CI.
 LONG = "LONG" in os.environ

@@ -13,8 +13,8 @@ from typing import Iterator
 from lib.daemon import Daemon
 from lib.gpu import Memory, Workload
 from lib.guest import MODULE, REMOTE_WRITE, Verbs, add_rxe, load_module, slurm_cgroup
-from lib.harness import becomes, equal, main, pick, wait_for
-from lib.simnic import Nic, tally
+from lib.harness import becomes, equal, main, pick, run, wait_for
+from lib.simnic import Nic, load_simnic, tally
 from lib.stress import (check_against_the_kernel, check_nothing_is_hooked, load_gpus, mixed_work,
                         start_work, stop_work, unload_when_idle)
 
@@ -85,22 +85,27 @@ def test_hooks_events_and_samples_go_without() -> None:
                 (tally(nic, pid=work.pid).total, 0))
 
 
-def test_devices_arrive_and_daemons_attach() -> None:
-    load_gpus()
+def test_new_device_is_sampled_or_its_failure_logged() -> None:
+    load_simnic()
     load_module()
-    text = our_text()
-    for number in range(12):
-        with failing(text, 25, depth=8):
-            nic = Nic("late", ("mlx5_ib", "efa", "irdma")[number % 3])
-            daemon = Daemon("--set", "sample.interval_ms=50")
-            work = Workload(slurm_cgroup(30), "late")
-            work.mix(Memory.HOST)
-            work("churn", 20, number, 5)
-        # Nothing that failed stays broken, or at least unmentioned.
-        daemon.await_samples("hca")
+    daemon = Daemon("--set", "sample.interval_ms=200")
+    text, followed = our_text(), set()
+    for number, percent in enumerate((0, 5, 10, 10, 20, 20, 40, 100)):
+        name = f"late{number}"
+        with failing(text, percent):
+            nic = Nic(name, ("mlx5_ib", "efa", "irdma")[number % 3])
+        work = Workload(slurm_cgroup(30), name)
+        work.mix(Memory.HOST)
+        work("churn", 20, number, 5)
+
+        is_followed = f"rdmascope: cannot follow {name}" not in run("dmesg")
+        followed.add(is_followed)
+        if is_followed:
+            wait_for(lambda: daemon.port(name)["samples"] > 1)
+            check_against_the_kernel(daemon)
         work.exit()
         nic("del")
-        daemon.stop()
+    equal(followed, {True, False})
 
 
 def load_failing(nth: int) -> tuple[int, bool]:
@@ -114,16 +119,16 @@ def load_failing(nth: int) -> tuple[int, bool]:
     return error, reached
 
 
-def test_each_allocation_of_a_load() -> None:
+def test_loading() -> None:
     Path("/sys/kernel/rcu_expedited").write_text("1")
     add_rxe()
     outcomes, nth, reached = [], 0, True
     while reached:
-        nth += 1
-        with failing(MODULE_AREA, 0, depth=int(os.environ.get("DEPTH", 8))):
+        # The first ones are all different, and the later ones repeat for each hook.
+        nth += 1 + nth // 8
+        with failing(MODULE_AREA, 0, depth=8):
             error, reached = load_failing(nth)
         outcomes.append(error)
-        print("#", nth, error, flush=True)
         verbs = Verbs(slurm_cgroup(40))
         verbs("churn", 5)
         verbs("qp")

@@ -10,7 +10,7 @@ from typing import Any
 from lib.daemon import Daemon
 from lib.guest import (LOCAL_WRITE, NOT_IN_THE_LAB, REMOTE_WRITE, YNL, Verbs, add_rxe, cgroup,
                        load_module, rdma, slurm_cgroup, ynl)
-from lib.harness import Json, attempt, becomes, equal, main, pick, scratch, spawn, wait_for
+from lib.harness import Json, attempt, becomes, equal, main, pick, run, scratch, spawn, wait_for
 
 DROP_CAPABILITY = ("setpriv", "--bounding-set", "-net_admin")
 
@@ -111,6 +111,11 @@ def test_bad_requests_are_explained() -> None:
     ]:
         result = attempt(*YNL, "--do", operation, "--json", json.dumps(request))
         assert result.returncode and explanation in result.stdout, (request, result)
+
+
+def test_row_without_padding_leaves_the_dump_whole() -> None:
+    """These requests publish such rows, and the fuzzer reads each one back."""
+    run("build/selftests/fuzz_netlink", 1, 700)
 
 
 def test_everything_needs_the_capability() -> None:

@@ -8,15 +8,9 @@ from lib.daemon import Daemon, totals
 from lib.guest import (LOCAL_WRITE, REMOTE_WRITE, Verbs, add_rxe, load_module, rdma, slurm_cgroup,
                        unload_module)
 from lib.harness import becomes, equal, main, pick, wait_for
+from lib.stress import check_against_the_kernel
 
 WRITABLE = LOCAL_WRITE | REMOTE_WRITE
-
-
-def check_against_the_kernel(daemon: Daemon) -> None:
-    regions = {pick(row, "mrn", "pid", "mrlen") for row in rdma("resource", "show", "mr")}
-    qps = {row["lqpn"] for row in rdma("resource", "show", "qp")}
-    becomes(lambda: {pick(row, "mrn", "pid", "length") for row in daemon.rows("mrs")}, regions)
-    becomes(lambda: {row["qpn"] for row in daemon.rows("qps")}, qps)
 
 
 def registrations(daemon: Daemon, job: str) -> tuple[object, ...]:

@@ -11,23 +11,9 @@ from lib.guest import (ADD_RXE, Verbs, add_rxe, load_module, rdma, slurm_cgroup,
                        unload_module)
 from lib.harness import attempt, becomes, equal, main, pick, run
 from lib.simnic import Nic, load_simnic
+from lib.stress import start_work, stop_work
 
 ROUNDS = 4
-
-# Writes, QP churn and region churn, for as long as the device is there.
-WORK = """{ echo reg 8192 3; n=0; while :; do n=$((n + 1))
-    echo qp; echo write $n 0 20; echo churn 50; echo destroy $n; done; } |
-    build/selftests/verbs rxe0"""
-
-
-def start_work(job_id: int) -> "subprocess.Popen[str]":
-    return start_in(slurm_cgroup(job_id), "bash", "-c", WORK, stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL)
-
-
-def stop_work(job_id: int) -> None:
-    (slurm_cgroup(job_id) / "cgroup.kill").write_text("1")
-    becomes((slurm_cgroup(job_id) / "cgroup.procs").read_text, "")
 
 
 def test_module_and_devices_come_and_go_under_load() -> None:
