@@ -73,6 +73,27 @@ static double busier(const struct scope *scope, const struct account *account, e
 	return fmax(port_rate(scope->port, out), port_rate(scope->port, in));
 }
 
+/*
+ * The rules need no direction, so they can use PSNs that the ledger could not. It has left those
+ * packets unattributed.
+ */
+static double packets_of(const struct scope *scope, const struct account *account)
+{
+	const struct ledger *ledger = &scope->device->ledger;
+	double packets = busier(scope, account, COUNTER_TX_PACKETS, COUNTER_RX_PACKETS);
+	const struct account *other;
+
+	if (!account || !has_one_port(scope->device))
+		return packets;
+	if (account != ledger->remainder)
+		return isnan(packets) && account->undirected_rate ? account->undirected_rate :
+								    packets;
+
+	LIST_FOREACH(other, &ledger->accounts, in_ledger)
+		packets = fdim(packets, other->undirected_rate);
+	return packets;
+}
+
 /* Of a job, or without an account of the port. */
 static void follow(const struct scope *scope, const struct account *account,
 		   struct activity *activity, double probe_atomics)
@@ -80,8 +101,7 @@ static void follow(const struct scope *scope, const struct account *account,
 	double atomics = busier(scope, account, COUNTER_TX_ATOMICS, COUNTER_RX_ATOMICS);
 	uint64_t now_ns = scope->model->now_ns;
 
-	trend_add(&activity->packets,
-		  busier(scope, account, COUNTER_TX_PACKETS, COUNTER_RX_PACKETS), now_ns);
+	trend_add(&activity->packets, packets_of(scope, account), now_ns);
 	trend_add(&activity->writes, busier(scope, account, COUNTER_TX_WRITES, COUNTER_RX_WRITES),
 		  now_ns);
 	trend_add(&activity->atomics, atomics - fmin(atomics, probe_atomics), now_ns);

@@ -61,6 +61,7 @@ struct account {
 	unsigned int sources;
 	enum traffic_source source; /* the latest */
 	uint64_t credited_ns;
+	double undirected_rate; /* its packets by PSNs, while their direction is in doubt; or 0 */
 	struct fault_round faults[FAULT_COUNT];
 };
 

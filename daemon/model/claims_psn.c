@@ -87,7 +87,8 @@ static bool is_explained(const struct ledger *ledger, const uint64_t *all_steps,
 	       growth - growth / 8 <= all_steps[way] + all_steps[!way];
 }
 
-static void convert(const struct ledger *ledger, const struct mark *now, struct account *account,
+/* False if it cannot tell which way the packets went. */
+static bool convert(const struct ledger *ledger, const struct mark *now, struct account *account,
 		    const uint64_t *all_steps)
 {
 	const uint64_t *steps = account->claim->psn_steps;
@@ -103,19 +104,24 @@ static void convert(const struct ledger *ledger, const struct mark *now, struct 
 		else if (is_explained(ledger, all_steps, way) || is_about(steps[0], steps[1]))
 			packets[way] += steps[way];
 		else if (steps[way])
-			return; /* either way it could be charged with another's packets */
+			return false; /* either way it could be charged with another's packets */
 	}
 
 	for (size_t way = 0; way < PSN_DIRECTIONS; way++) {
 		claim_add(account, packets_of[way], packets[way], TRAFFIC_FROM_PSNS);
 		estimate_bytes(ledger, account, bytes_of[way], packets_of[way]);
 	}
+	return true;
 }
 
 void claims_convert_psns(const struct ledger *ledger, const struct mark *now)
 {
 	uint64_t all_steps[PSN_DIRECTIONS] = {};
+	uint64_t window_ns = ledger->next.time_ns - ledger->settled.time_ns;
 	struct account *account;
+
+	LIST_FOREACH(account, &ledger->accounts, in_ledger)
+		account->undirected_rate = 0;
 
 	for (size_t way = 0; way < PSN_DIRECTIONS; way++) {
 		if (ledger_growth(ledger, packets_of[way]) > PSN_STEP_MAX)
@@ -128,7 +134,10 @@ void claims_convert_psns(const struct ledger *ledger, const struct mark *now)
 		const struct claim *claim = account->claim;
 
 		if (claim && claim->psn_qps && !claim->sources[COUNTER_TX_PACKETS] &&
-		    !claim->sources[COUNTER_RX_PACKETS])
-			convert(ledger, now, account, all_steps);
+		    !claim->sources[COUNTER_RX_PACKETS] &&
+		    !convert(ledger, now, account, all_steps) && window_ns)
+			account->undirected_rate =
+				(double)MAX(claim->psn_steps[0], claim->psn_steps[1]) * NS_PER_SEC /
+				(double)window_ns;
 	}
 }

@@ -141,6 +141,32 @@ TEST(victim_that_recovers_a_little_is_still_one)
 	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
 }
 
+/* Job 3 has no QP that shows, and what goes out leaves room for job 1's PSNs to be a reader's. */
+static void crowd_through_devx(double kept)
+{
+	node->echo = 0.2;
+	boot(node, BY_PSNS);
+	report_owner(node, JOB_3);
+	add_region(node, JOB_3, MIB, false);
+	set_traffic(node, JOB_1, PACKETS, 500e3, 256);
+	run(node, 10);
+	set_traffic(node, JOB_1, PACKETS, kept, 256);
+	set_traffic(node, JOB_3, WRITES, FULL_PACKETS, 4096);
+	run(node, 5);
+}
+
+TEST(victim_of_a_devx_hog_is_found_whichever_way_its_packets_go)
+{
+	crowd_through_devx(50e3);
+	EXPECT_FINDING(BANDWIDTH_HOG, NOBODY, ONLY(JOB_1));
+}
+
+TEST(devx_user_that_slows_nobody_is_healthy)
+{
+	crowd_through_devx(490e3);
+	EXPECT_NOTHING();
+}
+
 TEST(destination_of_an_incast_is_no_hog)
 {
 	boot(node, BY_PSNS);
