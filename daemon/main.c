@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
@@ -224,6 +225,8 @@ int main(int argc, char **argv)
 
 	/* Workers allocate little, and an arena each would cost more than all the rest. */
 	mallopt(M_ARENA_MAX, 1);
+	/* Our large buffers are mostly untouched, and a huge page each would triple our size. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	text_init();
 	log_init();
 	configure(argc, argv);
