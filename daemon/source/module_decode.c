@@ -156,7 +156,7 @@ static void decode_resource(struct nlattr *first, int size, struct record *recor
 {
 	struct nlattr *attributes[RDMASCOPE_A_RESOURCE_MAX + 1];
 	struct resource_facts *facts = &record->resource.facts;
-	uint64_t traffic[TRAFFIC_COUNT] = {};
+	uint64_t traffic[TRAFFIC_COUNT];
 	struct evidence evidence;
 	struct origin origin;
 
@@ -202,10 +202,17 @@ static void decode_resource(struct nlattr *first, int size, struct record *recor
 			rdma_cgroup_limits(record->resource.owner, record->device, &evidence);
 		record->resource.evidence = &evidence;
 	}
-	if (nla_memcpy(traffic, attributes[RDMASCOPE_A_RESOURCE_TRAFFIC], sizeof(traffic)))
+	if (attributes[RDMASCOPE_A_RESOURCE_TRAFFIC]) {
+		memset(traffic, 0, sizeof(traffic));
+		nla_memcpy(traffic, attributes[RDMASCOPE_A_RESOURCE_TRAFFIC], sizeof(traffic));
 		record->resource.traffic = traffic;
+	}
 	source_emit(record);
-	record->resource = (struct resource_record){};
+
+	/* They point into this frame. */
+	record->resource.origin = NULL;
+	record->resource.evidence = NULL;
+	record->resource.traffic = NULL;
 }
 
 static void decode_async(struct nlattr *first, int size, struct record *record)

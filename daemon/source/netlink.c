@@ -70,14 +70,19 @@ int netlink_call(struct nl_sock *socket, struct nl_msg *request, netlink_handler
 /* nla_parse() makes three library calls for each attribute, which was half of an event's cost. */
 void index_attributes(struct nlattr **attributes, size_t count, struct nlattr *first, int size)
 {
-	memset(attributes, 0, count * sizeof(struct nlattr *));
-	while (size >= NLA_HDRLEN && first->nla_len >= NLA_HDRLEN && first->nla_len <= size) {
-		size_t type = first->nla_type & NLA_TYPE_MASK;
+	ptrdiff_t left = size - NLA_HDRLEN; /* for the next one's payload */
 
+	memset(attributes, 0, count * sizeof(struct nlattr *));
+	while (left >= 0) {
+		size_t length = first->nla_len, type = first->nla_type & NLA_TYPE_MASK;
+
+		/* A length that is too short for the header wraps round, and is caught too. */
+		if (length - NLA_HDRLEN > (size_t)left)
+			break;
 		if (type < count)
 			attributes[type] = first;
-		size -= NLA_ALIGN(first->nla_len);
-		first = (struct nlattr *)((char *)first + NLA_ALIGN(first->nla_len));
+		left -= (ptrdiff_t)NLA_ALIGN(length);
+		first = (struct nlattr *)((char *)first + NLA_ALIGN(length));
 	}
 }
 

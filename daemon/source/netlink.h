@@ -31,7 +31,7 @@ void index_attributes(struct nlattr **attributes, size_t count, struct nlattr *f
 	index_attributes(attributes, ARRAY_SIZE(attributes), first, size)
 #define PARSE_MESSAGE(attributes, message, header_size) \
 	PARSE(attributes, nlmsg_attrdata(message, header_size), nlmsg_attrlen(message, header_size))
-#define PARSE_NEST(attributes, nest) PARSE(attributes, nla_data(nest), nla_len(nest))
+#define PARSE_NEST(attributes, nest) PARSE(attributes, (nest) + 1, (nest)->nla_len - NLA_HDRLEN)
 
 /* An integer attribute of any width, or 0 if it is missing. */
 uint64_t attribute_number(const struct nlattr *attribute);

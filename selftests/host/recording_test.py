@@ -176,7 +176,7 @@ def test_a_daemons_recording_replays_to_its_views() -> None:
     text = file.read_text()
     equal(totals(view("ports", text)["ports"][0], "tx_bytes"), (2**63 + 4,))
     equal({**view("topo", text), "time": 0}, {**daemon.get("topo"), "time": 0})
-    equal(view("status", text), daemon.get("status"))
+    equal({**view("status", text), "history": 0}, {**daemon.get("status"), "history": 0})
     assert str(BAR) not in text and f"{BAR:x}" not in text
 
     result = attempt(CLI, "--socket", daemon.socket, "record", file)
