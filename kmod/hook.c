@@ -134,26 +134,14 @@ static void rs_hook_disarm(struct rs_hook *hook)
 	}
 }
 
-/* Hooks a function that a driver offers as an operation, until that driver is unloaded. */
-void rs_hook_driver_op(void *op, ftrace_func_t func)
+static struct rs_hook *rs_driver_hook_new(void *op, ftrace_func_t func)
 {
-	struct rs_driver_hook *driver;
+	struct rs_driver_hook *driver = kzalloc(sizeof(*driver), GFP_KERNEL);
 	struct rs_hook *hook;
 	char *rest;
 
-	if (!op)
-		return;
-
-	mutex_lock(&rs_hooks_lock);
-	list_for_each_entry(hook, &rs_hooks, node)
-		if (hook->on_driver && hook->address == (unsigned long)op)
-			goto out;
-
-	driver = kzalloc(sizeof(*driver), GFP_KERNEL);
-	if (!driver) {
-		pr_warn("cannot hook %ps: out of memory\n", op);
-		goto out;
-	}
+	if (!driver)
+		return NULL;
 
 	snprintf(driver->symbol, sizeof(driver->symbol), "%ps", op);
 	rest = driver->symbol;
@@ -164,8 +152,29 @@ void rs_hook_driver_op(void *op, ftrace_func_t func)
 	rs_hook_find_holder(hook);
 	hook->module = hook->holder;
 	hook->on_driver = true;
-	list_add_tail(&hook->node, &rs_hooks);
-	rs_hook_arm(hook, true);
+	return hook;
+}
+
+/* Hooks a function that a driver offers as an operation, until that driver is unloaded. */
+void rs_hook_driver_op(void *op, ftrace_func_t func)
+{
+	struct rs_hook *hook;
+
+	if (!op)
+		return;
+
+	mutex_lock(&rs_hooks_lock);
+	list_for_each_entry(hook, &rs_hooks, node)
+		if (hook->on_driver && hook->address == (unsigned long)op)
+			goto out;
+
+	hook = rs_driver_hook_new(op, func);
+	if (hook) {
+		list_add_tail(&hook->node, &rs_hooks);
+		rs_hook_arm(hook, true);
+	} else {
+		pr_warn("cannot hook %ps: error %d\n", op, -ENOMEM);
+	}
 out:
 	mutex_unlock(&rs_hooks_lock);
 }
