@@ -2,6 +2,8 @@
 /* Turns chapters into blocks, and saves what is waiting. */
 #include "history/store/store.h"
 
+#include <inttypes.h>
+
 #include "history/store/packing.h"
 #include "history/store/place.h"
 
@@ -35,15 +37,21 @@ static void stop_waiting(struct item *item)
 	item_free(item);
 }
 
-/* Findings and summaries are small and matter most, so frames go first. */
+/*
+ * Findings and summaries are small and matter most, so frames go first. Last goes a row that
+ * replaces another, since nothing else knows that the other is outdated.
+ */
 static void drop_one(void)
 {
-	struct item *item;
+	struct item *item, *plain_row = NULL;
 
-	TAILQ_FOREACH(item, &store.waiting, queued)
+	TAILQ_FOREACH(item, &store.waiting, queued) {
 		if (item->table < BLOCK_TABLES)
 			break;
-	item = item ?: TAILQ_FIRST(&store.waiting);
+		if (!plain_row && (!item->replaces || item->replaces == item->id))
+			plain_row = item;
+	}
+	item = item ?: plain_row ?: TAILQ_FIRST(&store.waiting);
 	if (item->table == TABLE_PORT_FRAMES)
 		store.report.lost_ms += item->last_ms - item->first_ms;
 	stop_waiting(item);
@@ -129,6 +137,10 @@ static void commit_some(void)
 	struct item *rest = TAILQ_FIRST(&store.waiting);
 
 	database_begin(database);
+
+	/* With the run's first rows, so that the next daemon cannot take their ids. */
+	if (database->runs < store.run)
+		database_run(database, "UPDATE about SET runs = %" PRId64, store.run);
 	for (size_t size = 0; rest && size < COMMIT_MAX; rest = TAILQ_NEXT(rest, queued)) {
 		struct item row = as_saved(rest);
 
@@ -146,6 +158,7 @@ static void commit_some(void)
 	if (database->trouble)
 		return;
 
+	database->runs = MAX(database->runs, store.run);
 	while (TAILQ_FIRST(&store.waiting) != rest)
 		stop_waiting(TAILQ_FIRST(&store.waiting));
 	for (size_t table = 0; !rest && table < BLOCK_TABLES; table++) {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds a file that this daemon may use, and copes with one that it cannot. */
 #include <errno.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "config.h"
@@ -116,10 +115,6 @@ void store_open(void)
 	open_for_writing();
 	if (database->trouble == TROUBLE_DISK || database->trouble == TROUBLE_FULL)
 		database_open(database, path, false);
-	if (!database->handle)
-		return;
-
-	store.run = store.run ?: database->runs + 1;
-	if (database->writable && database->runs < store.run)
-		database_run(database, "UPDATE about SET runs = %" PRId64, store.run);
+	if (database->handle)
+		store.run = store.run ?: database->runs + 1;
 }
