@@ -44,12 +44,12 @@ static bool is_full(struct book *book)
 	       size > MAX(USUAL_SIZE, FIRST_FRAME_SHARE * book->first_frame_size);
 }
 
-bool book_add_frame(struct book *book, const struct frame *frame)
+void book_add_frame(struct book *book, const struct frame *frame)
 {
 	if (book->id && (!frame->follows || is_full(book) || !courier_takes_frames()))
 		post(book, true);
 	if (!courier_takes_frames())
-		return false;
+		return;
 
 	if (!book->id) {
 		book->id = courier_next_id();
@@ -58,5 +58,4 @@ bool book_add_frame(struct book *book, const struct frame *frame)
 		chapter_begin(&book->chapter, wall_ms(frame->previous_ns) * US_PER_MS);
 	}
 	chapter_add_frame(&book->chapter, frame->now_ms * US_PER_MS);
-	return true;
 }

@@ -31,8 +31,8 @@ struct book {
 int64_t wall_us(uint64_t time_ns);
 int64_t wall_ms(uint64_t time_ns);
 
-/* Gives false if the frame has to be dropped. Whoever finds the id changed declares all anew. */
-bool book_add_frame(struct book *book, const struct frame *frame);
+/* Leaves the id 0 if the frame has to be dropped. Whoever finds it changed declares all anew. */
+void book_add_frame(struct book *book, const struct frame *frame);
 void book_post(struct book *book);
 
 /* Each part takes its share of a frame, and on demand posts what is still open. */

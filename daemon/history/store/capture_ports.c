@@ -103,6 +103,11 @@ static void add_entry(struct port_track *track, enum counter_id id, const struct
 	enum grade grade = grade_of(figure);
 	uint64_t pace = PACE_UNKNOWN;
 
+	/* What it counted while it was away is no frame's growth, so a new column starts there. */
+	if (kept->read_ns < track->back_ns) {
+		chapter_end_column(&book.chapter, &kept->column);
+		kept->read_ns = 0;
+	}
 	if (!kept->column.number) {
 		if (!kept->read_ns)
 			kept->column.total = counter->total;
@@ -151,6 +156,15 @@ static void capture_counter(struct port_track *track, enum counter_id id,
 			      NOT_AT_REST;
 }
 
+/* For a frame that is dropped, whose growth must not land in the next one that is kept. */
+static void rebase(struct port_track *track, const struct port *port)
+{
+	for (size_t id = 0; id < COUNTER_COUNT; id++) {
+		track->counters[id].column.total = port->counters[id].total;
+		track->counters[id].read_ns = port->counters[id].complete_ns;
+	}
+}
+
 static void capture_port(const struct frame *frame, const struct device *device,
 			 const struct port *port)
 {
@@ -159,7 +173,14 @@ static void capture_port(const struct frame *frame, const struct device *device,
 	const struct counter *counter = port->counters;
 	uint64_t now_ns = frame->model->now_ns;
 
+	if (track->seen_ns && track->seen_ns != frame->previous_ns)
+		track->back_ns = device->added_ns;
 	track->seen_ns = frame->now_ns;
+	if (!book.id) {
+		rebase(track, port);
+		return;
+	}
+
 	if (changed)
 		describe(track, device, port);
 	if (changed || track->chapter != book.id)
@@ -196,9 +217,7 @@ void ports_capture(const struct frame *frame)
 {
 	size_t kept = 0;
 
-	if (!book_add_frame(&book, frame))
-		return;
-
+	book_add_frame(&book, frame);
 	for_each_device(device, frame->model)
 		for (size_t i = 0; i < device->port_count; i++)
 			capture_port(frame, device, &device->ports[i]);

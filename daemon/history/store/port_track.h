@@ -15,6 +15,7 @@ struct port_column {
 struct port_track {
 	uint64_t key;
 	uint64_t seen_ns;
+	uint64_t back_ns; /* when its device last came back, or 0 */
 	int64_t chapter;
 	uint32_t subject;
 
