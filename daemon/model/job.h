@@ -29,6 +29,7 @@ struct tenant {
 
 	struct counter traffic[TRAFFIC_COUNT]; /* from the packet hooks */
 	SLIST_HEAD(, account) accounts;
+	uint64_t prior[TRAFFIC_COUNT]; /* of their totals, what ports had before we looked */
 	struct peers peers;
 	struct counter registered;
 	struct tenant_trace *trace; /* NULL unless it has run `rdmascope trace` */

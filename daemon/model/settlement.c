@@ -185,6 +185,7 @@ static void pay_history(const struct turn *turn)
 	account = remainder_account(turn->model, turn->device);
 	credit(turn, account, *history, TRAFFIC_FROM_REMAINDER);
 	account_counter(account, turn->id)->window_total += *history;
+	account->tenant->prior[turn->id] += *history;
 	*history = 0;
 }
 

@@ -14,8 +14,8 @@
 
 struct sum {
 	const struct request *request;
-	json_object *row;    /* NULL until there is one */
-	json_object *latest; /* each user's latest row, by uid */
+	json_object *row;   /* NULL until there is one */
+	json_object *users; /* each user's rows so far, added up, by uid */
 	struct interval times;
 	int64_t start_ms, end_ms;
 	int64_t stepped_ms; /* what steps of the clock have taken out of the time between them */
@@ -96,7 +96,8 @@ static bool take_row(const struct item *item, void *data)
 	const struct query *query = sum->request->query;
 	CLEANUP(freep) char *user = format("%u", item->uid);
 	int64_t stepped_ms;
-	json_object *row;
+	CLEANUP(json_object_putp) json_object *row = NULL;
+	json_object *own;
 
 	if (!query->viewer.sees_all && query->viewer.uid != item->uid)
 		return true;
@@ -119,8 +120,17 @@ static bool take_row(const struct item *item, void *data)
 		     member_number(row, "start_ms");
 	if (llabs(stepped_ms) > llabs(sum->stepped_ms))
 		sum->stepped_ms = stepped_ms;
-	summary_add(sum->row, row, member(row, "base"), member(sum->latest, user));
-	json_object_object_add(sum->latest, user, row);
+
+	own = member(sum->users, user);
+	if (!own) {
+		own = must(json_object_new_object());
+		json_object_object_add(sum->users, user, own);
+	}
+	summary_add(sum->row, row, member(row, "base"), own);
+
+	/* Only a user's latest row says whether their end was seen. */
+	json_object_object_del(own, "cut_short");
+	summary_add(own, row, member(row, "base"), own);
 	return true;
 }
 
@@ -154,9 +164,9 @@ static void finish(struct sum *sum)
 	}
 	put_mean(member(row, "registrations"), seconds);
 
-	json_object_object_foreach(sum->latest, user, last) {
+	json_object_object_foreach(sum->users, user, own) {
 		(void)user;
-		was_cut |= member_is_true(last, "cut_short");
+		was_cut |= member_is_true(own, "cut_short");
 	}
 	json_put(row, "start", json_wall_time(sum->start_ms));
 	json_put(row, "end", active ? NULL : json_wall_time(sum->end_ms));
@@ -171,7 +181,7 @@ static void finish(struct sum *sum)
 void answer_summary(struct request *request)
 {
 	const char *job = request->query->job;
-	struct sum sum = { request, .latest = must(json_object_new_object()) };
+	struct sum sum = { request, .users = must(json_object_new_object()) };
 
 	store_each(&(struct selection){ TABLE_JOBS, 0, TIME_MAX_MS, job, .oldest_first = true },
 		   take_row, &sum);
@@ -184,5 +194,5 @@ void answer_summary(struct request *request)
 			       format("history has no job '%s'%s that used RDMA on this node", job,
 				      request->query->viewer.sees_all ? "" : " of yours"));
 	}
-	json_object_put(sum.latest);
+	json_object_put(sum.users);
 }

@@ -38,6 +38,8 @@ static void take_figures(const struct model *model, const struct tenant *tenant,
 {
 	job_summarise(model, tenant->job, &(struct viewer){ tenant->uid }, true, summary);
 	memcpy(figures, summary->traffic, sizeof(summary->traffic));
+	for (size_t id = 0; id < TRAFFIC_COUNT; id++)
+		figures[id].total = excess(figures[id].total, tenant->prior[id]);
 	figures[JOB_COLUMN(NAME_REGISTRATIONS)] = summary->registered;
 	figures[JOB_COLUMN(NAME_FAILED)] = level(summary->failed, summary->failures_known);
 	figures[JOB_COLUMN(NAME_LIVE_REGIONS)] = level(summary->live[RDMASCOPE_KIND_MR], true);
@@ -63,12 +65,6 @@ static void track_free(struct job_track *track)
 	json_object_put(track->base);
 	free(track->name);
 	free(track);
-}
-
-/* The model has forgotten its job, and one of that name would start from nothing. */
-static bool has_expired(const struct job_track *track)
-{
-	return !track->is_open && frame_ns > track->touched_ns + RETENTION_NS;
 }
 
 static uint64_t start_of(const struct tenant *tenant, uint64_t now_ns)
@@ -98,14 +94,17 @@ static struct job_track *track_of(const struct tenant *tenant, uint64_t now_ns)
 	key.name = tenant->job->name;
 	key.uid = tenant->uid;
 	track = RB_FIND(track_tree, &tracks, &key);
-	if (track && (!has_expired(track) || !tenant->job->cgroup))
+	if (track && (track->is_open || track->added_ns == tenant->job->added_ns))
 		return track;
+
+	/* The model has forgotten that job, and this one of its name starts from nothing. */
 	if (track)
 		track_free(track);
 
 	track = NEW(struct job_track);
 	track->name = must(strdup(key.name));
 	track->uid = key.uid;
+	track->added_ns = tenant->job->added_ns;
 	track->active = true;
 	track->start_ns = track->end_ns = start_of(tenant, now_ns);
 	track->start_ms = track->first_ms = track->last_ms = wall_ms(track->start_ns);
@@ -206,11 +205,10 @@ static void capture_tenant(const struct frame *frame, const struct tenant *tenan
 	struct figure figures[JOB_COLUMNS];
 	struct job_summary summary = {};
 
-	track->touched_ns = tenant->job->active_ns;
 	if (frame->is_first)
 		inherit(track, frame->model, tenant);
 	if (track->active && tenant_is_active(tenant) && track->chapter == book.id &&
-	    frame->now_ns > MAX(track->touched_ns, track->changed_ns) + SETTLED_NS &&
+	    frame->now_ns > MAX(tenant->job->active_ns, track->changed_ns) + SETTLED_NS &&
 	    frame->now_ns < track->taken_ns + QUIET_INTERVAL_NS)
 		return;
 
@@ -265,7 +263,7 @@ static void sweep(const struct frame *frame)
 		return;
 	swept_ns = frame->now_ns;
 	RB_FOREACH_SAFE(track, track_tree, &tracks, next)
-		if (has_expired(track) && !tenant_find(frame->model, track->name, track->uid))
+		if (!track->is_open && !tenant_find(frame->model, track->name, track->uid))
 			track_free(track);
 }
 
@@ -306,7 +304,8 @@ void jobs_post(const struct model *model, bool all)
 			      frame_ns > track->saved_ns + SUMMARY_INTERVAL_NS;
 		const struct tenant *tenant;
 
-		if (!all && !(track->unsaved && is_due))
+		/* An idle job's too, or a kill would leave it the end that it had hours ago. */
+		if (!all && !((track->unsaved || track->active) && is_due))
 			continue;
 		tenant = tenant_find(model, track->name, track->uid);
 		if (tenant)
@@ -328,7 +327,6 @@ bool job_post_now(const struct model *model, const char *name, const struct view
 		if (!viewer_sees(viewer, tenant))
 			continue;
 		track = track_of(tenant, now_ns());
-		track->touched_ns = job->active_ns;
 		post_now(track, model, tenant);
 		credited &=
 			track->active || !track->is_open || now_ns() > track->end_ns + CREDITED_NS;

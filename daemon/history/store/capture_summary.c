@@ -9,12 +9,19 @@ json_object *tenant_totals(const struct model *model, const struct tenant *tenan
 {
 	const struct query query = { .model = model, .viewer.uid = tenant->uid };
 	json_object *row = job_to_json(&query, tenant->job);
+	json_object *counters = member(row, "counters");
 
 	json_object_object_del(row, "holders");
 	json_object_object_del(json_object_object_get(row, "registrations"), "rate");
-	json_object_object_foreach(json_object_object_get(row, "counters"), name, counter) {
-		(void)name;
+	for (size_t id = 0; id < TRAFFIC_COUNT; id++) {
+		json_object *counter = member(counters, counter_info[id].name);
+		json_object *total = member(counter, "total");
+
+		if (!counter)
+			continue;
 		json_object_object_del(counter, "rate");
+		json_object_set_uint64(total,
+				       excess(json_object_get_uint64(total), tenant->prior[id]));
 	}
 	return row;
 }

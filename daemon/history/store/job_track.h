@@ -18,7 +18,7 @@ struct job_track {
 	bool active, saved_active;
 	bool unsaved;
 
-	uint64_t touched_ns; /* the job's active_ns, as last seen */
+	uint64_t added_ns; /* the job's, which tells it from a later one of that name */
 	uint64_t changed_ns, taken_ns, saved_ns;
 	uint64_t start_ns, end_ns;
 	int64_t start_ms, end_ms;
@@ -34,7 +34,7 @@ struct job_track {
 	double peaks[JOB_COLUMNS];
 };
 
-/* The tenant's row of /v1/jobs, without what is true only of the moment. */
+/* The tenant's row of /v1/jobs, without its prior traffic and what is true only of the moment. */
 json_object *tenant_totals(const struct model *model, const struct tenant *tenant);
 
 void summary_post(struct job_track *track, const struct model *model, const struct tenant *tenant);

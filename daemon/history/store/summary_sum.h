@@ -7,7 +7,7 @@
 
 /*
  * The module's totals outlast the daemon, so a row may start from a base that the same user's
- * row before it has counted already. Either may be NULL.
+ * earlier rows have counted already. @before is their sum, and may be @sum. Either may be NULL.
  */
 void summary_add(json_object *sum, json_object *row, json_object *base, json_object *before);
 
