@@ -93,7 +93,8 @@ static bool collect(const struct item *row, void *data)
 	const struct query *query = collection->request->query;
 	CLEANUP(json_object_putp) json_object *life = store_document(row);
 	unsigned int sides = query->job ? finding_sides_of(life, query->job, &query->viewer) : 0;
-	bool is_open = !member_is_true(life, "cleared") && store_is_of_this_run(row);
+	bool cleared = member_is_true(life, "cleared");
+	bool is_open = !cleared && store_is_of_this_run(row);
 	json_object *finding = NULL;
 
 	if (!life || (query->job && !sides) ||
@@ -111,6 +112,7 @@ static bool collect(const struct item *row, void *data)
 	json_object_object_add(finding, "until",
 			       is_open ? NULL : json_object_get(member(life, "until")));
 	json_object_object_add(finding, "ongoing", must(json_object_new_boolean(is_open)));
+	json_put_bool(finding, "cut_off", !cleared && !is_open);
 	put_part(finding, sides);
 	*APPEND(collection->list, collection->count) =
 		(struct found){ finding, row->id, { row->first_ms, row->last_ms } };
