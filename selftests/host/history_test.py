@@ -129,6 +129,56 @@ def test_a_kill_costs_a_running_job_ten_seconds_at_most() -> None:
     assert 107 <= intervals(daemon.get(f"history?{between(0, 200)}")["covered"])[0][1] <= 117
 
 
+def test_a_kill_leaves_an_idle_job_its_end() -> None:
+    daemon = Past("before start 1 1000 0", "start 2 1000 0", "run 400").serve()
+    for job in (1, 2):
+        summary = daemon.get(f"summary?job=slurm:{job}")
+        assert summary["cut_short"] and 390 <= moment(summary["end"]) <= 400, summary
+
+
+def test_a_prolog_counts_once_however_long_its_job_is_quiet() -> None:
+    daemon = Past("start 2 0 0 1", "register 2 5", "start 1 1000 0", "run 5", "end 2", "run 1000",
+                  "register 1 1", "run 10", "end 1", "run 10", "stop").serve()
+    equal(daemon.get("summary?job=slurm:1")["registrations"]["total"], 6)
+    equal(daemon.get(f"jobs?{between(900, 1020)}")["jobs"][0]["registrations"]["growth"], 1)
+
+
+def test_a_job_that_paused_counts_once_after_a_restart() -> None:
+    past = Past("start 1 1000 0", "register 1 100", "run 5", "end 1", "run 1000",
+                "start 1 1000 0", "register 1 10", "run 5", "stop")
+    past.live(START + 1100, "before start 1 1000 0", "before register 1 110", "run 5",
+              "register 1 3", "run 5", "end 1", "run 5", "stop")
+    summary = past.serve().get("summary?job=slurm:1")
+    equal((summary["registrations"]["total"], summary["cut_short"]), (113, False))
+
+
+def test_what_a_port_had_counted_before_is_no_traffic() -> None:
+    daemon = Past("run 10", "plug 1", "run 10", f"rate 1 tx_bytes {GB}", "run 5",
+                  "rate 1 tx_bytes 0", "run 10", "stop").serve()
+    row, = daemon.get(f"jobs?{between(5, 35)}&job=unattributed")["jobs"]
+    close_to(sent(row)["growth"], 5 * GB)
+    close_to(sent(row)["peak"], GB)
+    close_to(sent(daemon.get("summary?job=unattributed"))["total"], 5 * GB)
+
+
+def test_growth_in_a_gap_is_in_no_frame() -> None:
+    daemon = Past(*TRAFFIC, "run 10", "block 30", "run 10", "unplug 0", "run 30", "plug 0",
+                  "run 10", "unplug 0", "run 31", "pace 4000", "plug 0", "run 20", "stop").serve()
+    equal(intervals(daemon.get(f"history?{between(0, 50)}")["gaps"]), [(10, 40)])
+    close_to(sent(daemon.get(f"ports?{between(40, 45)}")["ports"][0])["rate"], GB)
+
+    # The second time, it is back for some frames before it is read again.
+    for since, until in ((40, 45), (80, 85), (121, 135)):
+        close_to(sent(daemon.get(f"ports?{between(since, until)}")["ports"][0])["peak"], GB)
+
+
+def test_a_finding_says_whether_it_was_cut_off() -> None:
+    daemon = Past(*TRAFFIC, "run 10", LOSS, "run 20", NO_LOSS, "run 100", LOSS, "run 20",
+                  "stop").serve()
+    equal([pick(row, "cut_off", "ongoing") for row in daemon.get("history")["findings"]],
+          [(False, False), (True, False)])
+
+
 def test_gaps_are_never_healthy() -> None:
     past = Past(*TRAFFIC, "run 50", "stall 30", "run 20", "stop")
     past.live(START + 200, "run 50", "stop")

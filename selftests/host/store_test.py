@@ -11,8 +11,8 @@ from pathlib import Path
 
 from lib.daemon import Daemon
 from lib.harness import LONG, ROOT, Json, equal, main, pick, scratch, wait_for
-from lib.history import (BUSY, Past, at, between, close_to, intervals, moment, noise, seconds,
-                         serve, size_of)
+from lib.history import (BUSY, START, Past, at, between, close_to, intervals, moment, noise,
+                         seconds, serve, size_of)
 from lib.tree import one_port
 
 GB = 1_000_000_000
@@ -144,6 +144,21 @@ def test_a_limit_on_file_size_costs_history_only() -> None:
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
         wait_for(lambda: daemon.request("/v1/history") and state_of(daemon)["state"] == state)
     equal(daemon.get("history")["gaps"], [])
+
+
+def test_a_run_that_starts_on_a_full_disk_is_not_overwritten() -> None:
+    past = short_past()
+    past.live(START + 100, "before disk full", "run 20", "disk free", "run 20", "stop")
+    past.live(START + 200, "run 20", "stop")
+    past.live(START + 300, "before disk full", "run 20", "stop")
+    equal(intervals(past.serve().get(f"history?{between(-1, 400)}")["covered"]),
+          [(0, 20), (100, 140), (200, 220)])
+
+
+def test_a_full_disk_leaves_no_outdated_summary() -> None:
+    daemon = Past("start 1 1000 0", "register 1 5", "run 20", "disk full", "register 1 2", "run 70",
+                  "flood", "run 9", "disk free", "end 1", "run 10", "stop").serve()
+    equal(daemon.get("summary?job=slurm:1")["registrations"]["total"], 7)
 
 
 def test_kill_at_any_moment() -> None:

@@ -10,19 +10,26 @@
  *   pace MS                 the time between samples, which is 1000 at first
  *   rate PORT NAME PER_S    of a counter, by its common name
  *   noise PORT NAME PER_S   the same, but each sample adds anything from 0 to twice as much
- *   start JOB UID PORT      slurm:JOB opens a QP there
+ *   start JOB UID PORT [IN] slurm:JOB opens a QP there, or does so as a part of slurm:IN
  *   register JOB COUNT      regions of 1 MiB, which it keeps
  *   fail JOB COUNT          registrations
  *   end JOB
  *   churn PER_HOUR          jobs that start, live for 5 s and end, on each port in turn
  *   step SECONDS            sets the wall clock forward or back
  *   stall SECONDS           time passes, and the daemon does not run
+ *   unplug PORT             its device goes, and its counters run on
+ *   plug PORT               it comes back, or with the next number is a new one
+ *   disk full|free
+ *   flood                   more rows than may wait in memory, dated 1970
+ *   block SECONDS           the store does not answer, and a flood leaves no room for frames
  *   tell PORT NAME          prints the counter's true total
  *   stop
+ *   before COMMAND          in the first lines: it happens before history starts
  */
 #include <errno.h>
 #include <inttypes.h>
 #include <rdma/ib_user_ioctl_verbs.h>
+#include <sqlite3.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,10 +43,13 @@
 #include "loop.h"
 #include "model/verbs.h"
 
+#define PORTS_MAX 1024
 #define READINGS_MAX 256
 #define JOB_SLOTS 4096
 #define CHURN_FIRST_JOB 1000000
 #define CHURN_LIFE_NS (5 * NS_PER_SEC)
+#define FLOOD_ROWS 80
+#define FLOOD_ROW_SIZE (64 << 10)
 
 struct flow {
 	double per_second, total;
@@ -51,6 +61,7 @@ struct nic {
 	const struct meaning *meanings[READINGS_MAX];
 	size_t count, regular_count; /* the rest are ethtool's */
 	struct flow flows[COUNTER_COUNT];
+	bool is_away;
 };
 
 struct user {
@@ -66,6 +77,7 @@ static struct user users[JOB_SLOTS];
 static uint64_t clock_ns = 1000000000 * NS_PER_SEC, pace_ns = NS_PER_SEC, port_count;
 static int64_t wall_offset_ns;
 static double churn_per_second;
+static bool store_is_blocked;
 
 /* It takes the place of the C library's. */
 int clock_gettime(clockid_t clock, struct timespec *time)
@@ -79,8 +91,35 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 /* The store is never late by this clock. */
 static void wait_for_store(void)
 {
-	while (courier_is_away())
+	while (courier_is_away() && !store_is_blocked)
 		sd_event_run(loop, UINT64_MAX);
+}
+
+static ssize_t write_to_full_disk(int fd, const void *data, size_t size, off64_t offset)
+{
+	errno = ENOSPC;
+	return -1;
+}
+
+static void set_disk_full(bool is_full)
+{
+	sqlite3_vfs *system = sqlite3_vfs_find(NULL);
+
+	system->xSetSystemCall(system, "pwrite64",
+			       is_full ? (sqlite3_syscall_ptr)write_to_full_disk : NULL);
+}
+
+/* Of noise, so that packing makes them no smaller. */
+static void flood(void)
+{
+	for (size_t row = 0; row < FLOOD_ROWS; row++) {
+		struct item *item = NEW(struct item);
+
+		*item = (struct item){ .table = TABLE_EVENTS, .id = courier_next_id() };
+		while (item->body.size < FLOOD_ROW_SIZE)
+			bytes_add(&item->body, &(int32_t){ (int32_t)mrand48() }, sizeof(int32_t));
+		courier_post(item);
+	}
 }
 
 static void emit(uint32_t port, struct record record)
@@ -88,6 +127,8 @@ static void emit(uint32_t port, struct record record)
 	record.time_ns = clock_ns;
 	record.device = port;
 	record.port = 1;
+	if (record.type == RECORD_SAMPLE && nics[port].is_away)
+		return;
 	model_apply(&model, &record);
 	if (record.type == RECORD_SAMPLE)
 		history_take_sample(&record);
@@ -119,6 +160,9 @@ static void add_nic(uint32_t port)
 	emit(port, (struct record){ RECORD_PORT_STATE,
 				    .state = { "ACTIVE", "Ethernet", .rate_bps = 400000000000 } });
 	emit(port, (struct record){ RECORD_LISTING_END });
+	nic->is_away = false;
+	if (nic->count)
+		return;
 	add_readings(nic, mlx5_driver.counters, GROUP_HARDWARE);
 	add_readings(nic, pma_counters, GROUP_PMA);
 	nic->regular_count = nic->count;
@@ -177,7 +221,7 @@ static void change(struct user *user, enum record_type type, uint8_t kind, uint6
 	emit(user->port, (struct record){ type, .resource = { facts, .owner = user->owner.id } });
 }
 
-static void start_job(uint64_t job, uid_t uid, uint32_t port)
+static void start_job(uint64_t job, uid_t uid, uint32_t port, uint64_t part_of)
 {
 	static uint64_t owners = 10;
 	struct user *user = &users[job % JOB_SLOTS];
@@ -187,7 +231,7 @@ static void start_job(uint64_t job, uid_t uid, uint32_t port)
 			       .first_number = job % JOB_SLOTS * 1024 + 8,
 			       .started_ns = clock_ns };
 	snprintf(user->cgroup, sizeof(user->cgroup), "/system.slice/slurmstepd.scope/job_%" PRIu64,
-		 job);
+		 part_of ?: job);
 	report(user, RECORD_OWNER);
 	change(user, RECORD_CREATE, RDMASCOPE_KIND_QP, 0);
 }
@@ -217,7 +261,7 @@ static void churn(void)
 	while (oldest < next && clock_ns >= users[oldest % JOB_SLOTS].started_ns + CHURN_LIFE_NS)
 		end_job(&users[oldest++ % JOB_SLOTS]);
 	for (owed += churn_per_second; owed >= 1; next++) {
-		start_job(next, 1000 + next % 50, next % MAX(port_count, 1));
+		start_job(next, 1000 + next % 50, next % MAX(port_count, 1), 0);
 		register_regions(&users[next % JOB_SLOTS], 1 + lrand48() % 8);
 		owed--;
 	}
@@ -245,6 +289,18 @@ static void run_second(void)
 	wait_for_store();
 }
 
+static void block_store(int64_t seconds)
+{
+	courier_save();
+	courier_dispatch();
+	flood();
+	store_is_blocked = true;
+	while (seconds--)
+		run_second();
+	store_is_blocked = false;
+	wait_for_store();
+}
+
 static struct flow *flow_of(int64_t port, const char *name)
 {
 	if (name_find(name) >= COUNTER_COUNT || (uint64_t)port >= port_count)
@@ -254,8 +310,8 @@ static struct flow *flow_of(int64_t port, const char *name)
 
 static void obey(char *line)
 {
-	const char *verb = strsep(&line, " \n"), *words[3];
-	int64_t numbers[3];
+	const char *verb = strsep(&line, " \n"), *words[4];
+	int64_t numbers[4];
 	struct user *user;
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -273,7 +329,7 @@ static void obey(char *line)
 		flow_of(numbers[0], words[1])->per_second = (double)numbers[2];
 		flow_of(numbers[0], words[1])->is_noisy = *verb == 'n';
 	} else if (!strcmp(verb, "start")) {
-		start_job(numbers[0], numbers[1], numbers[2]);
+		start_job(numbers[0], numbers[1], numbers[2], numbers[3]);
 	} else if (!strcmp(verb, "register")) {
 		register_regions(user, numbers[1]);
 	} else if (!strcmp(verb, "fail")) {
@@ -288,6 +344,18 @@ static void obey(char *line)
 		wall_offset_ns += numbers[0] * (int64_t)NS_PER_SEC;
 	} else if (!strcmp(verb, "stall")) {
 		clock_ns += numbers[0] * NS_PER_SEC;
+	} else if (!strcmp(verb, "unplug")) {
+		nics[numbers[0]].is_away = true;
+		emit(numbers[0], (struct record){ RECORD_DEVICE_GONE });
+	} else if (!strcmp(verb, "plug")) {
+		port_count += (uint64_t)numbers[0] == port_count;
+		add_nic(numbers[0]);
+	} else if (!strcmp(verb, "disk")) {
+		set_disk_full(!strcmp(words[0], "full"));
+	} else if (!strcmp(verb, "flood")) {
+		flood();
+	} else if (!strcmp(verb, "block")) {
+		block_store(numbers[0]);
 	} else if (!strcmp(verb, "tell")) {
 		printf("%" PRIu64 "\n", (uint64_t)flow_of(numbers[0], words[1])->total);
 	} else if (!strcmp(verb, "stop")) {
@@ -300,10 +368,10 @@ static void obey(char *line)
 int main(int argc, char **argv)
 {
 	uint64_t start_s;
-	char line[256];
+	char line[256], *more;
 
 	if (argc < 4 || !parse_number(argv[2], 1, UINT32_MAX, &start_s) ||
-	    !parse_number(argv[3], 1, 1024, &port_count))
+	    !parse_number(argv[3], 1, PORTS_MAX, &port_count))
 		die(EXIT_USAGE, "usage: past_node STATE_DIR UNIX_SECONDS PORTS [KEY=VALUE]...");
 	log_init();
 	loop_init();
@@ -317,17 +385,20 @@ int main(int argc, char **argv)
 
 	/* History starts at the given second, with every port read twice. */
 	wall_offset_ns = (int64_t)((start_s - 2) * NS_PER_SEC - clock_ns);
-	nics = must(calloc(port_count, sizeof(*nics)));
+	nics = must(calloc(PORTS_MAX, sizeof(*nics)));
 	emit(0, (struct record){ RECORD_MODULE, .module.loaded = true });
 	for (uint32_t port = 0; port < port_count; port++)
 		add_nic(port);
 	emit(0, (struct record){ RECORD_TABLE_END });
 	run_second();
 	run_second();
+	while ((more = fgets(line, sizeof(line), stdin)) &&
+	       !strncmp(line, "before ", strlen("before ")))
+		obey(line + strlen("before "));
 	history_start(&model);
 	wait_for_store();
 
-	while (fgets(line, sizeof(line), stdin))
+	for (; more; more = fgets(line, sizeof(line), stdin))
 		obey(line);
 	fflush(stdout);
 	_exit(EXIT_SUCCESS);
