@@ -3,7 +3,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Callable
+from typing import TYPE_CHECKING, Callable, Iterable
 
 if TYPE_CHECKING:
     from scenarios.nic import Nic
@@ -34,9 +34,8 @@ class Flow:
         self.atomics_in *= rx
 
     def requests(self) -> tuple[float, float]:
-        """The packets that move the send and the receive PSN."""
-        return ((self.tx + self.loop) / self.packet + self.atomics_out,
-                (self.rx + self.loop) / self.packet + self.atomics_in)
+        """The packets that move the send and the receive PSNs of QPs to other nodes."""
+        return self.tx / self.packet + self.atomics_out, self.rx / self.packet + self.atomics_in
 
     def signals(self) -> dict[str, float]:
         sent, received = self.tx / self.packet, self.rx / self.packet
@@ -67,8 +66,9 @@ class Job:
         self.context = 0
         self.qps: dict[int, tuple[int, int]] = {}  # with their first PSNs
         self.flush_qps: set[int] = set()  # these carry none of the flow
+        self.local_qps: set[int] = set()  # these carry its loop, and nothing else
         self.regions: list[int] = []
-        self.sent = self.received = 0.0  # by each QP
+        self.sent = self.received = self.looped = 0.0  # by each QP
         self.events: dict[str, float] = defaultdict(float)  # of this second, on its own QPs
         self.totals: dict[str, float] = defaultdict(float)
         self.seen: set[int] = set()  # the seconds in which a host could tell its traffic apart
@@ -106,6 +106,7 @@ class Job:
             one, other = self.nic.new_id(), self.nic.new_id()
             self.add_qp(one, other, self.nic.host)
             self.add_qp(other, one, self.nic.host)
+            self.local_qps |= {one, other}
 
     def connect_flush_qp(self) -> None:
         number = self.nic.new_id()
@@ -132,14 +133,19 @@ class Job:
 
     def advance_psns(self) -> None:
         sent, received = self.flow.requests()
-        carriers = max(len(self.qps) - len(self.flush_qps), 1)
+        carriers = max(len(self.qps) - len(self.flush_qps) - len(self.local_qps), 1)
         self.sent += sent / carriers
         self.received += received / carriers
+        self.looped += self.flow.loop / self.flow.packet / max(len(self.local_qps), 1)
 
-    def write_psns(self) -> None:
-        for number, (send, receive) in self.qps.items():
-            # A flush is one small read for each message that has arrived.
-            steps = (self.received / 32,) * 2 if number in self.flush_qps else (
-                self.sent, self.received)
+    def write_psns(self, numbers: Iterable[int]) -> None:
+        for number in numbers:
+            send, receive = self.qps[number]
+            steps = self.sent, self.received
+            if number in self.local_qps:
+                steps = self.looped, self.looped
+            elif number in self.flush_qps:
+                # A flush is one small read for each message that has arrived.
+                steps = self.received / 32, self.received / 32
             self.nic.write("psn", qp=number, send=(send + int(steps[0])) & 0xffffff,
                            receive=(receive + int(steps[1])) & 0xffffff)

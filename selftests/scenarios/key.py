@@ -12,7 +12,7 @@ LASTING_S = 360
 # The delays that docs/why.md gives. An abrupt fault is one whose whole signature is in the first
 # second's readings, and has 3 s whatever that page says.
 ABRUPT_S = 3
-DOCUMENTED_S = {"unfair_share": 5, "bandwidth_hog": 5, "hog_by_probe": 10, "atomic_contention": 15,
+DOCUMENTED_S = {"unfair_share": 5, "bandwidth_hog": 5, "by_probe": 10, "atomic_contention": 15,
                 "atomic_interference": 5, "nic_cache_pressure": 10, "leak": 130, "staging": 18,
                 "pcie_link": 13, "pcie_errors": 23, "pcie_topology": 33}
 

@@ -193,6 +193,9 @@ class Nic:
         """The evidence on whose traffic it is, where the daemon would gather it."""
         if len(self.jobs) == 1:
             self.jobs[0].seen.add(second)
+            # On Ethernet mlx5 counts its loopback packets, which spares it these queries.
+            if self.adapter.is_infiniband:
+                self.jobs[0].write_psns(sorted(self.jobs[0].local_qps))
         if len(self.jobs) < 2 or self.adapter.driver != "mlx5":
             return
         packets = max(self.events["tx_packets"], self.events["rx_packets"])
@@ -206,5 +209,5 @@ class Nic:
                 job.seen.add(second)
             elif len(job.qps) <= room:
                 room -= len(job.qps)
-                job.write_psns()
+                job.write_psns(job.qps)
                 job.seen.add(second)

@@ -38,7 +38,7 @@ def crowd_out(run: Run, nic: Nic, hog: Job, bursts: list[range], packet: int = 0
                             packets_per_message=1)
     for burst in bursts:
         run.between(burst.start, burst.stop, effect)
-    delay_s = DOCUMENTED_S["hog_by_probe"] if nic.probed else (
+    delay_s = DOCUMENTED_S["by_probe"] if nic.probed else (
         DOCUMENTED_S["bandwidth_hog"] if len(bursts) > 1 else ABRUPT_S)
     run.expect(Truth("bandwidth_hog", nic, run.onset, run.end, None, delay_s,
                      until_episode(3 if packet else 1, bursts), guilty=hog))

@@ -179,7 +179,7 @@ def wait_for_baseline(trial: Trial) -> float:
 def felt_by_probe(trial: Trial) -> None:
     start = wait_for_baseline(trial)
     hog = crowd_out(trial, [(trial.onset, trial.end)], start)
-    trial.expect("bandwidth_hog", None, hog, delay_s=DOCUMENTED_S["hog_by_probe"])
+    trial.expect("bandwidth_hog", None, hog, delay_s=DOCUMENTED_S["by_probe"])
 
 
 @scenario("atomic_interference", needs="probe")
@@ -193,7 +193,7 @@ def one_long_write(trial: Trial) -> None:
     trial.bystanders()
     writer = trial.job(qps=4)
     flood(trial, writer, trial.onset, trial.end)
-    trial.expect("atomic_interference", None, writer, delay_s=DOCUMENTED_S["atomic_interference"],
+    trial.expect("atomic_interference", None, writer, delay_s=DOCUMENTED_S["by_probe"],
                  twins=("bandwidth_hog",))
 
 
