@@ -102,6 +102,7 @@ deb: dist
 RPMBUILD = MAKEFLAGS= rpmbuild $(if $(wildcard /etc/debian_version),--nodeps) \
 	--define '_topdir $(PACKAGE_WORK)/rpm' --define '_sourcedir $(abspath $(PACKAGES))' \
 	--define '_rpmdir $(abspath $(PACKAGES))' --define '_srcrpmdir $(abspath $(PACKAGES))' \
+	--define 'packager $(MAINTAINER)' \
 	--define '_build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm'
 RPM_DEPS = $(if $(wildcard /etc/debian_version),scripts/install-deps $(1))
 
