@@ -28,7 +28,7 @@ ExecStart=/usr/local/sbin/rdmascoped --config %d/conf
 
 
 def test_the_readmes_commands_give_a_working_service() -> None:
-    run("groupadd", "rdmascope")
+    run("groupadd", "--system", "rdmascope")
     slowly(*MAKE, "install", "install-kmod")
     systemctl("enable", "--now", "rdmascoped")
     add_rxe()
