@@ -153,7 +153,7 @@ static void check_row(struct nl_sock *socket, struct request *row)
 	require(dump_rows(socket, row).row_found == kept, "the dump to follow what was published");
 }
 
-/* Of these only the first is for a request that breaks the spec. */
+/* A request that follows the spec names an operation that exists. */
 static bool is_refusal(int error, bool valid)
 {
 	return (error == EOPNOTSUPP && !valid) || error == EINVAL || error == ERANGE ||

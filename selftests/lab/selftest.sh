@@ -100,13 +100,13 @@ check timeout_fails reported 124 'timed out'
 # Or its silence during the suites would mean nothing.
 if [[ $series == debug ]]; then
 	boot insmod lab_fault.ko misuse=1
-	check use_after_free_fails reported 122 'BUG: KASAN: slab-use-after-free .*lab_fault'
+	check lock_inversion_fails reported 122 'WARNING: possible circular locking'
+	check use_after_free_is_seen grep -q 'BUG: KASAN: slab-use-after-free' "$kept/console1.log"
 	check bad_shift_is_seen grep -q 'UBSAN: shift-out-of-bounds' "$kept/console1.log"
-	check lock_inversion_is_seen grep -q 'WARNING: possible circular locking' "$kept/console1.log"
 	check atomic_sleep_is_seen grep -q 'BUG: sleeping function called' "$kept/console1.log"
 
 	boot --guests 2 peer 'insmod lab_fault.ko leak=1'
-	check leak_in_peer_fails reported 122 'report in guest 2:.*unreferenced object.*lab_fault'
+	check leak_in_peer_fails reported 122 'report in guest 2:.*unreferenced object.*kmemdup'
 fi
 
 [[ $failed -eq 0 ]]

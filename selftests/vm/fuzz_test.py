@@ -18,8 +18,9 @@ SEEDS, REQUESTS = 4, 5000
 
 
 def commands() -> set[int]:
-    names = re.findall(r"^\tRDMASCOPE_CMD_(\w+)", (ROOT / "include/rdmascope.h").read_text(), re.M)
-    return {number for number, name in enumerate(names, 1) if name.endswith(("GET", "SET", "EST"))}
+    header = (ROOT / "include/rdmascope.h").read_text()
+    names = re.findall(r"^\tRDMASCOPE_CMD_(\w+)(?: = 1)?,", header, re.M)
+    return {number for number, name in enumerate(names, 1) if not name.endswith("_NTF")}
 
 
 def test_malformed_requests() -> None:
@@ -40,8 +41,9 @@ def test_malformed_requests() -> None:
 
     # The requests got past the policies, into every handler and to each of its refusals.
     equal({command for command, error in outcomes if not error}, commands())
-    equal({errno.errorcode[error] for _, error in outcomes if error},
-          {"EINVAL", "ERANGE", "E2BIG", "EBUSY", "ENODEV", "ENOENT", "ENOTCONN", "ENOTSUP"})
+    equal({error for _, error in outcomes},
+          {0, errno.EINVAL, errno.ERANGE, errno.E2BIG, errno.EBUSY, errno.ENODEV, errno.ENOENT,
+           errno.ENOTCONN, errno.EOPNOTSUPP})
     assert nics[0].stats()["cc_mads"] and nics[0].stats()["get_hw_stats"]
     equal([(nic.stats()["sets"], nic.stats()["unsafe_calls"]) for nic in nics], [(0, 0)] * 3)
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Callable
 
 from lib.daemon import Daemon, totals
-from lib.gpu import NEEDS, Memory, Workload, load, unload
+from lib.gpu import NEEDS, NICS, Memory, Workload, load, unload
 from lib.guest import (ADD_RXE, LOCAL_WRITE, MODULE, RELEASE, REMOTE_WRITE, Verbs, add_rxe,
                        load_module, remove_rxe, slurm_cgroup, ynl)
 from lib.harness import ROOT, attempt, becomes, defer, equal, main, pick, run, wait_for
@@ -59,7 +59,6 @@ def test_devices_change_during_sampling_and_registration() -> None:
         becomes(lambda: daemon.rows("mrs"), [])
 
     for number in range(ROUNDS):
-        # The core tells its clients of a removal in the reverse order of their arrival.
         load_module()
         nic = Nic("hca", ("mlx5_ib", "mlx5_roce", "efa")[number % 3])
 
@@ -95,9 +94,10 @@ def test_targets_and_the_module_load_and_unload_at_once() -> None:
     def load_targets() -> None:
         run("sh", "-c", ADD_RXE)
         run("insmod", ROOT / "build/simnic" / RELEASE / "simnic.ko")
-        for name in ("peermem", "amd", "efa"):
-            load(name)
-        Nic("hca", "mlx5_ib", "pci=0000:04:00.0")
+        load("peermem")
+        load("amd")
+        load("efa")
+        Nic("hca", "mlx5_ib", f"pci={NICS[0]}")
 
     def use_targets(job_id: int) -> None:
         verbs, work = Verbs(slurm_cgroup(job_id)), mixed_work(job_id)
@@ -196,9 +196,10 @@ def test_unload_with_512_asleep() -> None:
     work.export(buffer)
 
     # They return through hooks that have gone, past a module that never saw them begin.
-    for command in (("crowd", buffer, 4096, True, 512), ("uncrowd",)):
+    steps: dict[str, list[int]] = {"crowd": [buffer, 4096, True, 512], "uncrowd": []}
+    for command, numbers in steps.items():
         load_module()
-        sleep_together(nic, work, 512, *command)
+        sleep_together(nic, work, 512, command, *numbers)
         unload_when_idle()
         load_module()
         nic("block", 0)

@@ -40,15 +40,16 @@ static void make_mistakes(void)
 	int *block = kzalloc(sizeof(*block), GFP_KERNEL), *stale = block;
 	int too_far = BITS_PER_LONG;
 
+	/* First, since KASAN's report switches lockdep off. */
+	lock_both(&first, &second);
+	lock_both(&second, &first);
+
 	/* The compiler would refuse what it can see through. */
 	OPTIMIZER_HIDE_VAR(stale);
 	OPTIMIZER_HIDE_VAR(too_far);
 	kfree(block);
 	WRITE_ONCE(sink, *stale);
 	WRITE_ONCE(sink, 1 << too_far);
-
-	lock_both(&first, &second);
-	lock_both(&second, &first);
 
 	preempt_disable();
 	might_sleep();
