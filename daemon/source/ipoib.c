@@ -20,7 +20,7 @@ void ipoib_close(struct ipoib_files *files)
 		closep(&files->statistics[i].fd);
 	free(files->statistics);
 	closedirp(&files->interfaces);
-	*files = (struct ipoib_files){};
+	memset(files, 0, sizeof(*files));
 }
 
 static nlink_t links_of(DIR *directory)

@@ -125,7 +125,7 @@ const struct fuzz_target input_targets[] = {
 	  "kubepods.slice/kubepods-burstable.slice/kubepods-burstable-"
 	  "pod12345678_1234_1234_1234_123456789abc.slice/slurmstepd.scope/job_7" },
 	{ "pod_directory", parse_pod_directory, "ml_train-0_12345678-1234-1234-1234-123456789abc" },
-	{ "text", parse_text, "caf\xc3\xa9 \033[1m\xe2\x80\xae" },
+	{ "text", parse_text, "caf\xc3\xa9 \033[1m\xe2\x80\x8b" },
 	{ "time", parse_time, "Mon 2027-01-04 02:14:05.5 +01:00" },
 	{ "time_span", parse_time, "1h 30min ago" },
 	{ "address", parse_address, "[2001:db8::1]:18517" },
