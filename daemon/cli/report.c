@@ -33,7 +33,6 @@ static void run_report(const struct invocation *invocation)
 		text = format("%s\n", json_as_it_came(answers));
 		size = strlen(text);
 	} else {
-		note_cut_off(why);
 		take_evidence_midway(invocation, field(why, "findings"), time_of(why, "until"));
 		html_begin();
 		write_page(answers);

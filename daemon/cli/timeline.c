@@ -267,7 +267,6 @@ struct timeline timeline_of(json_object *history, bool brief)
 		if (!taken)
 			add_event(&builder, json_object_array_get_idx(builder.events, i));
 	}
-	note_cut_off(history);
 	add_findings(&builder);
 	add_gaps(&builder, field(history, "gaps"));
 	if (builder.timeline.count)

@@ -7,9 +7,6 @@
 #include <string.h>
 #include <time.h>
 
-/* No finding clears in less time than this after its last sign. */
-#define CLEARING_US (5 * US_PER_SEC)
-
 int64_t present_us(void)
 {
 	static struct timespec now;
@@ -113,17 +110,6 @@ const char *as_stretch(int64_t since_us, int64_t until_us)
 		"%s to %s (%s)", same_season ? as_time("%a %F %T", since_us) : as_moment(since_us),
 		share_a_day(since_us, until_us) ? as_time("%T %Z", until_us) : as_moment(until_us),
 		as_length(until_us - since_us));
-}
-
-void note_cut_off(json_object *answer)
-{
-	json_object *finding, *gap;
-
-	for_each_row(finding, field(answer, "findings"))
-		for_each_row(gap, field(answer, "gaps"))
-			if (llabs(time_of(gap, "since") - time_of(finding, "until")) < CLEARING_US)
-				json_object_object_add(finding, "cut_off",
-						       must(json_object_new_boolean(true)));
 }
 
 bool was_cut_off(json_object *finding)

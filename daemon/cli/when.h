@@ -15,8 +15,7 @@ int64_t time_of(json_object *object, const char *key);
 /* When something with `since` and `until` ended, or the limit if it had not by then. */
 int64_t end_of(json_object *row, int64_t limit_us);
 
-/* Marks the answer's findings that have an `until` only because a gap began. */
-void note_cut_off(json_object *answer);
+/* Whether a finding has an `until` only because the daemon stopped. */
 bool was_cut_off(json_object *finding);
 
 bool share_a_day(int64_t first_us, int64_t second_us);

@@ -163,7 +163,6 @@ static void print_moment(const struct invocation *invocation, json_object *why, 
 	json_object *findings = field(why, "findings"), *nearby = field(around, "findings");
 	json_object *finding;
 
-	note_cut_off(around);
 	print_at(at_us);
 	for_each_row(finding, findings) {
 		json_object *whole = finding_among(nearby, finding, true);
@@ -197,7 +196,6 @@ void print_past_why(const struct invocation *invocation, json_object *why)
 		return;
 	}
 
-	note_cut_off(why);
 	take_evidence_midway(invocation, field(why, "findings"), time_of(why, "until"));
 	print_period(why);
 	print_findings(field(why, "findings"), time_of(why, "until"));
