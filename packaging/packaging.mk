@@ -68,9 +68,9 @@ install-dkms:
 	install -D -m 644 packaging/module/modprobe.conf $(DESTDIR)/lib/modprobe.d/rdmascope-dkms.conf
 
 # Removes what an installation into an empty directory has. Settings, history and the user stay.
-uninstall:
+uninstall: all
 	@rm -rf $(PACKAGE_WORK)/installed
-	+@$(MAKE) -s install DESTDIR=$(PACKAGE_WORK)/installed >/dev/null
+	+@$(MAKE) -s --old-file=all install DESTDIR=$(PACKAGE_WORK)/installed >/dev/null
 	find $(PACKAGE_WORK)/installed ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -f
 	rm -rf $(PACKAGE_WORK)/installed $(addprefix $(DESTDIR)$(PREFIX)/,$(addsuffix /rdmascope,\
 		lib libexec share))
