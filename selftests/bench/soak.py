@@ -41,7 +41,7 @@ def footprint(pid: int) -> Footprint:
                          field(f"/proc/{pid}/status", "Threads"),
                          field("/proc/meminfo", "SUnreclaim"))
 
-    return Footprint(*map(min, zip(look(), look(), look())))
+    return Footprint(*(min(values) for values in zip(look(), look(), look())))
 
 
 def test_memory_and_descriptors_stay_flat() -> None:
@@ -79,7 +79,8 @@ def test_memory_and_descriptors_stay_flat() -> None:
 
     assert len(findings) >= MINUTES // 6, findings
     settled, last = footprints[SETTLED_MINUTE - 5:SETTLED_MINUTE + 5], footprints[-10:]
-    before, after = (Footprint(*map(max, zip(*part))) for part in (settled, last))
+    before, after = (Footprint(*(max(values) for values in zip(*part)))
+                     for part in (settled, last))
     equal((after.descriptors, after.threads), (before.descriptors, before.threads))
     assert after.rss_kb <= before.rss_kb + SLACK_KB, (before, after)
     assert after.kernel_kb <= before.kernel_kb + 2 * SLACK_KB, (before, after)

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The numbers that a hand-made message to the module's family needs."""
 
+import importlib
 import re
-
-import yaml
 
 from lib.harness import ROOT, run
 
@@ -13,5 +12,6 @@ def family_id() -> int:
 
 
 def command_id(operation: str) -> int:
+    yaml = importlib.import_module("yaml")
     spec = yaml.load((ROOT / "include/rdmascope.yaml").read_text(), yaml.CSafeLoader)
     return 1 + [entry["name"] for entry in spec["operations"]["list"]].index(operation)
