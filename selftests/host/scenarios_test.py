@@ -87,6 +87,11 @@ def test_live_onset_is_when_the_workload_began() -> None:
     equal((actual.calm_until, fault.onset, fault.lead_s, fault.end), (113, 115, 4, 125))
 
 
+def test_live_run_without_traffic_is_not_scored() -> None:
+    plan = Plan(Key("", SEED), [], [], [Step(0, "tell", ("rank", "count"))])
+    equal([plan.never_ran([Taken(0, 1, [completed, 0, 0])]) for completed in (0, 9)], [True, False])
+
+
 def test_live_plans_stop_what_they_start() -> None:
     for scenario in (each for bed in BEDS.values() for each in bed.scenarios):
         running: set[str] = set()

@@ -62,7 +62,11 @@ def cut_up(plans: dict[Path, Plan], output: Iterable[str]) -> None:
             excerpts = [Excerpt(plans[path], results.pop(path), record, path)
                         for path in list(results)]
         elif "taken" in record:
-            results[Path(record["plan"])] = [Taken(*each) for each in record["taken"]]
+            path, taken = Path(record["plan"]), [Taken(*each) for each in record["taken"]]
+            if plans[path].never_ran(taken):
+                print(f"{path} could not be made: its job moved no data", file=sys.stderr)
+            else:
+                results[path] = taken
         elif "failed" in record:
             print(f"{record['plan']} could not be made: {record['failed']}", file=sys.stderr)
         else:

@@ -48,9 +48,16 @@ class Plan:
         return dataclasses.replace(self.key, faults=faults, calm_until=calm_until,
                                    story=self.key.story + self.progress(taken))
 
+    def counts(self, taken: list[Taken]) -> list[Taken]:
+        return [times for step, times in zip(self.steps, taken) if "count" in step.arguments]
+
+    def never_ran(self, taken: list[Taken]) -> bool:
+        """Whether the watched job completed no request at all, so that it met no fault."""
+        return any(not last.answer[0] for last in self.counts(taken)[-1:])
+
     def progress(self, taken: list[Taken]) -> str:
         """What the watched job says that it got done between its `count` commands."""
-        counts = [times for step, times in zip(self.steps, taken) if "count" in step.arguments]
+        counts = self.counts(taken)
         story = ""
         for column, what in enumerate(("requests", "registrations", "refusals")):
             rates = [(last.answer[column] - first.answer[column]) / (last.ended - first.ended)
