@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "netlink_request.h"
 #include "util.h"
@@ -196,6 +197,9 @@ int main(int argc, char **argv)
 		outcomes[request.generic.cmd][error]++;
 		if (!error && request.generic.cmd == RDMASCOPE_CMD_STATS_SET)
 			check_row(*socket, &request);
+		/* It is served by the next sample. */
+		if (!error && request.generic.cmd == RDMASCOPE_CMD_CONGESTION_REQUEST)
+			usleep(5 * RDMASCOPE_MIN_INTERVAL_US);
 
 		/* A bounded number, since samples may come faster than they can be read. */
 		for (int i = 0; i < 4 && receive(listener, MSG_DONTWAIT, &(struct answer){}); i++)

@@ -8,13 +8,15 @@
 #include "util.h"
 
 #define SITES_MAX 256
-#define DEVICES 4
+#define DEVICES 4 /* the first that a fresh kernel numbers */
 
 /* A list of these ends with an empty one. */
 struct field {
 	uint16_t type;
 	enum shape {
 		DEVICE,
+		INTERVAL,
+		ONCE,
 		NUMBER32,
 		NUMBER64,
 		QUALITY,
@@ -86,9 +88,9 @@ static const struct operation {
 	  .fields = { FIELD(SAMPLER_DEVICE, DEVICE, true), FIELD(SAMPLER_PORT, NUMBER32, true) } },
 	{ RDMASCOPE_CMD_SAMPLER_SET,
 	  .fields = { FIELD(SAMPLER_DEVICE, DEVICE, true),
-		      FIELD(SAMPLER_INTERVAL_US, NUMBER32, true), FIELD(SAMPLER_READS, BYTES) } },
+		      FIELD(SAMPLER_INTERVAL_US, INTERVAL, true), FIELD(SAMPLER_READS, BYTES) } },
 	{ RDMASCOPE_CMD_CONGESTION_REQUEST,
-	  .fields = { FIELD(SAMPLER_DEVICE, DEVICE, true), FIELD(SAMPLER_ONCE, NUMBER32, true),
+	  .fields = { FIELD(SAMPLER_DEVICE, DEVICE, true), FIELD(SAMPLER_ONCE, ONCE, true),
 		      FIELD(SAMPLER_CONGESTION_KEY, NUMBER64) } },
 	{ RDMASCOPE_CMD_STATS_SET,
 	  .fields = { FIELD(STATS_ID, NUMBER32, true), FIELD(STATS_PORT, NEST, .nested = port),
@@ -158,10 +160,22 @@ static void put_value(struct draft *draft, const struct field *field)
 {
 	/* Once past the limit only small values follow, for which the buffer has room. */
 	size_t size = draft->size < RDMASCOPE_ROW_SIZE / 2 ? choose_size() : 0;
+	uint32_t number;
 
 	switch (field->shape) {
 	case DEVICE:
 		put_number(draft, choose(8) ? choose(DEVICES) : choose_number());
+		break;
+	case INTERVAL:
+		/* Often the shortest, or a sampler is replaced before its second tick. */
+		number = choose_number();
+		put_number(draft,
+			   number > 1 && number <= UINT8_MAX ? RDMASCOPE_MIN_INTERVAL_US : number);
+		break;
+	case ONCE:
+		number = choose_number();
+		put_number(draft,
+			   number <= 3 ? number << RDMASCOPE_READ_CONGESTION_SETTINGS : number);
 		break;
 	case NUMBER32:
 		put_number(draft, choose_number());
