@@ -20,6 +20,11 @@
 #define EPISODES 3
 #define WRITES_FALL_TO 0.9 /* the hog's own are among them */
 
+/* Behind a limit that the port does not show. A port that is all but idle is taken to have none. */
+#define DISPLACED_KEEPS_AT_MOST 0.5
+#define LIMIT_HOLDS_WITHIN 0.1
+#define LIMIT_AT_LEAST 0.01
+
 #define ADVICE "limit the hog's rate, or give the jobs separate traffic classes or NICs"
 
 extern const struct rule incast_rule;
@@ -28,9 +33,25 @@ struct suspicion {
 	const struct usage *usage;
 	struct user hog;
 	double share;
-	double slowdown; /* the probe's, since the hog's traffic rose */
-	bool link_is_full;
+	double slowdown;   /* the probe's, since the hog's traffic rose */
+	bool link_is_full; /* the port's own, or its PCIe link */
+	bool is_confirmed; /* for some victim */
 };
+
+enum harm {
+	HARM_NONE,
+	HARM_POSSIBLE, /* by one coincidence */
+	HARM_CONFIRMED,
+};
+
+/* The port's share of what its PCIe link can carry. A hypervisor may report a link that is too slow. */
+static double slot_utilisation(const struct scope *scope)
+{
+	const struct pcie_link *link = &scope->device->pcie;
+	double share = usage_of(scope)->port.bytes / pcie_capacity(link->speed, link->width);
+
+	return share * FULL_LINK <= 1 ? share : NAN;
+}
 
 /* Of the bytes on a full link, where they are known, and else of the packets. */
 static double share_of(const struct suspicion *suspicion, const struct activity *own)
@@ -42,9 +63,30 @@ static double share_of(const struct suspicion *suspicion, const struct activity 
 	return own->packets.now / all->packets.now;
 }
 
-/* False if this neighbour is not suffering. It is a small flow held up in queues if *fell is empty. */
-static bool suffers(const struct scope *scope, const struct suspicion *suspicion,
-		    const struct user *user, struct coincidence *fell)
+/*
+ * A shaped traffic class or a VF's rate limit shows only in its effect: a steady job loses most of
+ * its packets to another, and the port's rate stays flat.
+ */
+static bool is_displaced(const struct scope *scope, const struct suspicion *suspicion,
+			 const struct user *user, const struct coincidence *fell)
+{
+	const double *port = suspicion->usage->port.packets.recent;
+	double left = user->activity->packets.now, before = fell->fall->from;
+	double gained = suspicion->hog.activity->packets.now - fell->rise->from;
+
+	if (!fell->is_exclusive || !suspicion->hog.tenant->job->cgroup ||
+	    !user->tenant->job->cgroup || left < before * KERNEL_VICTIM_KEEPS_AT_LEAST ||
+	    other_open_causes(scope))
+		return false;
+	return finding_is_open(scope) || (left <= before * DISPLACED_KEEPS_AT_MOST &&
+					  gained >= (before - left) * (1 - LIMIT_HOLDS_WITHIN) &&
+					  fabs(port[0] - port[1]) <= port[0] * LIMIT_HOLDS_WITHIN &&
+					  !(port_utilisation(scope->port) < LIMIT_AT_LEAST));
+}
+
+/* What the hog does to this neighbour. It is a small flow held up in queues if *fell is empty. */
+static enum harm harm_to(const struct scope *scope, const struct suspicion *suspicion,
+			 const struct user *user, struct coincidence *fell)
 {
 	const struct trend *packets = &user->activity->packets;
 	bool hog_is_job = suspicion->hog.tenant->job->cgroup;
@@ -55,45 +97,69 @@ static bool suffers(const struct scope *scope, const struct suspicion *suspicion
 	if (user->tenant->job == suspicion->hog.tenant->job ||
 	    user->account == scope->device->ledger.remainder ||
 	    (user_does_atomics(suspicion->usage, user) && !suspicion->link_is_full))
-		return false;
+		return HARM_NONE;
 
 	*fell = trend_coincidence(packets, &suspicion->hog.activity->packets, JOBS_SLACK_NS,
 				  scope->model->now_ns);
-	if (!fell->fall)
-		return suspicion->link_is_full && probe_agrees && hog_is_job &&
-		       user->tenant->job->cgroup && packets->now >= VICTIM_PACKETS_PER_S &&
-		       packets->now < suspicion->usage->jobs.packets.now * SMALL_FLOW_SHARE;
+	if (!fell->fall) {
+		bool is_small =
+			user->tenant->job->cgroup && packets->now >= VICTIM_PACKETS_PER_S &&
+			packets->now < suspicion->usage->jobs.packets.now * SMALL_FLOW_SHARE;
+
+		if (is_small && suspicion->link_is_full && probe_agrees && hog_is_job)
+			return HARM_CONFIRMED;
+		return HARM_NONE;
+	}
 
 	/* When a hog relents, its victim's recovery looks like this too. */
 	if (fell->rise->is_return || fell->fall->is_return ||
 	    fell->fall->from < VICTIM_PACKETS_PER_S)
-		return false;
+		return HARM_NONE;
 
 	kept = packets->now / fell->fall->from;
-	return (kept <= VICTIM_KEEPS_AT_MOST || finding_is_open(scope)) &&
-	       kept >= (hog_is_job ? VICTIM_KEEPS_AT_LEAST : KERNEL_VICTIM_KEEPS_AT_LEAST) &&
-	       (suspicion->link_is_full || probe_agrees || coincidence_repeats(fell, EPISODES));
+	if (!(kept <= VICTIM_KEEPS_AT_MOST || finding_is_open(scope)) ||
+	    !(kept >= (hog_is_job ? VICTIM_KEEPS_AT_LEAST : KERNEL_VICTIM_KEEPS_AT_LEAST)))
+		return HARM_NONE;
+	if (suspicion->link_is_full || probe_agrees || coincidence_repeats(fell, EPISODES))
+		return HARM_CONFIRMED;
+	return is_displaced(scope, suspicion, user, fell) ? HARM_POSSIBLE : HARM_NONE;
 }
 
 static void describe(const struct scope *scope, const struct suspicion *suspicion,
 		     struct finding *finding)
 {
 	struct lineup lineup = {};
+	bool is_named;
 
 	/* Its own traffic fills the link, or the probe or repetition is a second witness. */
-	lineup_add(&lineup, suspicion->hog.tenant, GROUNDS_DIRECT, suspicion->share);
+	lineup_add(&lineup, suspicion->hog.tenant,
+		   suspicion->is_confirmed ? GROUNDS_DIRECT : GROUNDS_COINCIDENCE,
+		   suspicion->share);
 	finding->role = ROLE_CULPRIT;
 	finding->confidence = suspicion->link_is_full && suspicion->slowdown >= PROBE_SLOWDOWN ?
 				      CONFIDENCE_HIGH :
 				      CONFIDENCE_MEDIUM;
-	finding_summary(finding, "%s takes most of the port and crowds out {victims}",
-			blame_leader(finding, &lineup) ? "{suspects}" : "unattributed traffic");
+	is_named = blame_leader(finding, &lineup);
+	if (suspicion->is_confirmed) {
+		finding_summary(finding, "%s takes most of the port and crowds out {victims}",
+				is_named ? "{suspects}" : "unattributed traffic");
+	} else {
+		finding->role = ROLE_UNKNOWN;
+		finding->confidence = CONFIDENCE_LOW;
+		finding_summary(finding,
+				"another job may be crowding out {victims} behind a rate limit");
+		finding_not_seen(finding,
+				 "the limit itself, so the victim may only be in another phase");
+	}
 	finding_evidence(finding, "it has %.0f%% of the port's traffic, with packets at %s",
 			 suspicion->share * 100,
 			 per_second(suspicion->hog.activity->packets.now).text);
-	if (suspicion->link_is_full)
+	if (port_utilisation(scope->port) >= FULL_LINK)
 		finding_evidence(finding, "the link is %.0f%% full",
 				 port_utilisation(scope->port) * 100);
+	else if (suspicion->link_is_full)
+		finding_evidence(finding, "the adapter's PCIe link is %.0f%% full",
+				 fmin(slot_utilisation(scope), 1) * 100);
 	if (suspicion->slowdown >= PROBE_SLOWDOWN)
 		finding_evidence(finding, "the probe takes %.1f times as long as before",
 				 suspicion->slowdown);
@@ -103,6 +169,10 @@ static void describe(const struct scope *scope, const struct suspicion *suspicio
 		finding->alternatives = CAUSE_BIT(INCAST);
 	if (!suspicion->link_is_full && !scope->port->counters[COUNTER_TX_ATOMICS].present)
 		finding->alternatives = CAUSE_BIT(ATOMIC_INTERFERENCE);
+
+	/* A queue that long makes answers late. Only gaps would show that something is lost too. */
+	if (suspicion->slowdown >= PROBE_SLOWDOWN && !symptoms_of(scope)->losing)
+		finding->explains = CAUSE_BIT(PACKET_LOSS);
 	note_missing_probe(scope, finding);
 	finding_advice(finding, ADVICE);
 }
@@ -137,7 +207,8 @@ static void examine_port_alone(const struct scope *scope, bool is_blind)
 static void examine(const struct scope *scope)
 {
 	struct suspicion suspicion = { .usage = usage_of(scope),
-				       .link_is_full = port_utilisation(scope->port) >= FULL_LINK };
+				       .link_is_full = port_utilisation(scope->port) >= FULL_LINK ||
+						       slot_utilisation(scope) >= SLOT_FULL };
 	bool is_blind = suspicion.link_is_full && !jobs_are_told_apart(scope);
 	const struct finding *incast = finding_of(scope, &incast_rule);
 	struct finding *finding = NULL;
@@ -164,10 +235,12 @@ static void examine(const struct scope *scope)
 	suspicion.slowdown = probe_slowdown_with(scope, &suspicion.hog.activity->packets);
 	for_each_user(user, scope) {
 		struct coincidence fell;
+		enum harm harm = harm_to(scope, &suspicion, &user, &fell);
 
-		if (!suffers(scope, &suspicion, &user, &fell))
+		if (harm == HARM_NONE)
 			continue;
 
+		suspicion.is_confirmed |= harm == HARM_CONFIRMED;
 		finding = finding ?: finding_raise(scope);
 		blame(finding, SIDE_VICTIMS, user.tenant);
 		if (fell.fall && finding->parties[SIDE_VICTIMS].count == 1)

@@ -49,6 +49,20 @@ const struct finding *finding_of(const struct scope *scope, const struct rule *r
 	return incident ? incident->finding : NULL;
 }
 
+uint32_t other_open_causes(const struct scope *scope)
+{
+	uint32_t causes = 0;
+
+	for (size_t i = 0; i < scope->diagnosis->count; i++) {
+		const struct incident *incident = scope->diagnosis->incidents[i];
+
+		if (incident->id && incident->rule != scope->rule &&
+		    incident->finding->device_index == scope->device->index)
+			causes |= 1U << incident->finding->cause;
+	}
+	return causes;
+}
+
 struct finding *finding_raise(const struct scope *scope)
 {
 	struct diagnosis *diagnosis = scope->diagnosis;

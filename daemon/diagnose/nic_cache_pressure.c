@@ -41,18 +41,10 @@ static double load_of(double qps, double regions)
 	return fmax(qps / MANY_QPS, regions / MANY_REGIONS);
 }
 
+/* Cache misses make an adapter send pauses too. */
 static bool has_other_cause(const struct scope *scope)
 {
-	for (size_t i = 0; i < scope->diagnosis->count; i++) {
-		const struct incident *incident = scope->diagnosis->incidents[i];
-		enum cause cause = incident->finding->cause;
-
-		/* Cache misses make an adapter send pauses too. */
-		if (incident->id && incident->finding->device_index == scope->device->index &&
-		    cause != CAUSE_NIC_CACHE_PRESSURE && cause != CAUSE_SLOW_RECEIVER)
-			return true;
-	}
-	return false;
+	return other_open_causes(scope) & ~CAUSE_BIT(SLOW_RECEIVER);
 }
 
 static bool sags(const struct scope *scope, const struct memory *memory)

@@ -8,6 +8,10 @@
 #define SPARSE_TICKS 10 /* a slow connection shows its loss in some of them only */
 #define SPARSE_COUNT 4
 
+/* A message whose end is lost leaves its QP silent until the timeout, so loss skips a second. */
+#define STALL_TICKS 3
+#define STALL_COUNT 2
+
 static const struct sign repeat_signs[] = {
 	{ COUNTER_ACK_TIMEOUTS, "acknowledgement timeouts" },
 	{ COUNTER_DUPLICATE_REQUESTS, "requests received twice" },
@@ -47,7 +51,8 @@ static void examine(const struct scope *scope)
 		return;
 
 	finding = finding_raise(scope);
-	finding->at_once = history_count(*history, SPARSE_TICKS) >= SPARSE_COUNT;
+	finding->at_once = history_count(*history, SPARSE_TICKS) >= SPARSE_COUNT ||
+			   (gaps && history_count(*history, STALL_TICKS) >= STALL_COUNT);
 	finding->role = ROLE_VICTIM;
 	finding->confidence = gaps ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
 	finding_summary(finding, "%s",

@@ -48,6 +48,9 @@ bool finding_is_open(const struct scope *scope);
 /* What another rule has lately raised in the same place, open or not; or NULL. */
 const struct finding *finding_of(const struct scope *scope, const struct rule *rule);
 
+/* A bit for each cause but the rule's own that is open on the scope's device. */
+uint32_t other_open_causes(const struct scope *scope);
+
 /*
  * The rule's own memory for this scope's device, port and tenant, zeroed at first. It is freed
  * with the tenant, or without one with the port, and must hold no pointer.

@@ -5,7 +5,6 @@
 #include "diagnose/symptoms.h"
 
 #define PAUSE_WITH_STALL 0.03
-#define SLOT_FULL 0.8
 
 static const struct sign drop_signs[] = {
 	{ COUNTER_PCIE_OVERFLOWS, "packets that PCIe could not take" },

@@ -10,6 +10,7 @@
 
 /* From this share of the link on, a port is short of nothing but link. */
 #define NEAR_LINE_RATE 0.85
+#define SLOT_FULL 0.8 /* of what its PCIe link can carry */
 
 /* A steady throughput from before any trouble, and the pushback that went with it. */
 struct level {

@@ -13,8 +13,9 @@ struct step {
 	uint64_t began_ns; /* 0 in a free place */
 	uint64_t ended_ns; /* 0 while it lasts */
 	double from;
-	double peak;	/* of a rise */
-	bool is_return; /* it only undoes a step in the other direction */
+	double peak;	 /* of a rise */
+	bool is_return;	 /* it only undoes a step in the other direction */
+	bool was_steady; /* before a fall */
 };
 
 /* All zeros is a rate that has been zero so far. */
@@ -23,6 +24,7 @@ struct trend {
 	double recent[TREND_SECONDS]; /* the latest known ones, the newest first */
 	unsigned int unknown_ticks;
 	bool has_no_past;
+	bool has_one_reading; /* which may cover only a part of its second */
 	struct step rises[TREND_STEPS], falls[TREND_STEPS]; /* the newest first */
 };
 
@@ -31,6 +33,7 @@ struct coincidence {
 	const struct step *fall, *rise; /* a pair that lasts, or NULL */
 	unsigned int episodes;		/* pairs in the last ten minutes */
 	unsigned int chances; /* the rises or the falls of that time, whichever are more */
+	bool is_exclusive;    /* the falling rate is steady, but for these episodes and its start */
 };
 
 void trend_add(struct trend *trend, double rate, uint64_t now_ns);

@@ -238,6 +238,18 @@ TEST_F(node, opens_on_the_second_look_and_survives_a_lull)
 	EXPECT_EQ(1, count_events(self, EVENT_FINDING_CLEAR));
 }
 
+TEST_F(node, loss_that_stalls_for_a_second_opens_when_it_resumes)
+{
+	self->rates[GAPS] = 5000;
+	pass(self, 1);
+	self->rates[GAPS] = 0;
+	pass(self, 1);
+	EXPECT_HEALTH(HEALTHY);
+	self->rates[GAPS] = 5000;
+	pass(self, 1);
+	EXPECT_FIRST(PACKET_LOSS, VICTIM);
+}
+
 TEST_F(node, one_gap_a_second_is_loss_only_on_a_slow_connection)
 {
 	self->rates[GAPS] = 1;

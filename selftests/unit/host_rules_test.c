@@ -2,6 +2,7 @@
 /* The rules about jobs, memory and GPUs: each with its fault, and with what only looks like it. */
 #include "kselftest_harness.h"
 
+#include "diagnose/trend.h"
 #include "shared_node.h"
 
 #define NOBODY 0
@@ -131,6 +132,89 @@ TEST(hog_below_the_link_s_rate_may_be_slowing_atomics_that_are_not_counted)
 	run(node, 5);
 	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
 	EXPECT_EQ(CAUSE_BIT(ATOMIC_INTERFERENCE), first_finding()->alternatives);
+}
+
+/* Job 2 sends so many packets, far under the link's rate, and job 1 keeps so many of 500,000. */
+static void share_a_limit(double kept, double taken, unsigned int seconds)
+{
+	set_traffic(node, JOB_1, PACKETS, 500e3, 256);
+	set_traffic(node, JOB_2, WRITES, 0, 0);
+	run(node, 10);
+	set_traffic(node, JOB_1, PACKETS, kept, 256);
+	set_traffic(node, JOB_2, WRITES, taken, 4096);
+	run(node, seconds);
+}
+
+TEST(hog_behind_a_rate_limit_is_a_hypothesis_until_its_third_episode)
+{
+	boot(node, BY_PSNS);
+	for (int episode = 0; episode < 2; episode++) {
+		share_a_limit(100e3, 700e3, 5);
+		EXPECT_FINDING(BANDWIDTH_HOG, NOBODY, ONLY(JOB_1));
+		EXPECT_EQ(CONFIDENCE_LOW, first_finding()->confidence);
+	}
+	share_a_limit(100e3, 700e3, 5);
+	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
+}
+
+TEST(job_that_has_slowed_by_itself_before_is_not_displaced)
+{
+	boot(node, BY_PSNS);
+	share_a_limit(100e3, 0, 10);
+	share_a_limit(100e3, 700e3, 20);
+	EXPECT_NOTHING();
+}
+
+TEST(job_that_loses_more_than_another_gains_is_not_displaced)
+{
+	boot(node, BY_PSNS);
+	share_a_limit(50e3, 200e3, 20);
+	EXPECT_NOTHING();
+}
+
+TEST(job_that_ends_as_the_next_begins_is_not_displaced)
+{
+	boot(node, BY_PSNS);
+	share_a_limit(100e3, 700e3, 1);
+	set_traffic(node, JOB_1, PACKETS, 0, 0);
+	run(node, 20);
+	EXPECT_NOTHING();
+}
+
+TEST(hog_that_fills_a_narrow_slot_is_named_at_once)
+{
+	node->slot_width = 4; /* 3.5 GB/s */
+	boot(node, BY_PSNS);
+	share_a_limit(100e3, 800e3, 5);
+	EXPECT_FINDING(BANDWIDTH_HOG, ONLY(JOB_2), ONLY(JOB_1));
+}
+
+TEST(answers_that_are_late_in_a_hog_s_queue_are_its_consequence)
+{
+	boot(node, BY_PACKET_HOOKS);
+	node->probe_ns = 2000;
+	set_traffic(node, JOB_1, PACKETS, 500, 64);
+	run(node, 10);
+	set_traffic(node, JOB_1, PACKETS, 100, 64);
+	set_traffic(node, JOB_2, PACKETS, 900, 1024);
+	node->rates[JOB_1][RETRIES] = 4;
+	run(node, 2);
+	node->probe_ns *= 100;
+	run(node, 5);
+	ASSERT_EQ(2, node->model.diagnosis.open_count);
+	EXPECT_EQ(CAUSE_BANDWIDTH_HOG, first_finding()->cause);
+	EXPECT_EQ(first_finding()->id, node->model.diagnosis.incidents[1]->folded_under);
+}
+
+TEST(first_part_of_a_second_is_no_level_to_return_to)
+{
+	struct trend trend = { .has_no_past = true };
+	const double rates[] = { 60, 200, 200, 200, 200, 200, 200, 200, 50 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(rates); i++)
+		trend_add(&trend, rates[i], (i + 1) * NS_PER_SEC);
+	EXPECT_EQ(200, (int)trend.falls->from);
+	EXPECT_FALSE(trend.falls->is_return);
 }
 
 TEST(victim_that_recovers_a_little_is_still_one)
@@ -560,6 +644,21 @@ TEST(churn_that_begins_late_in_a_second_is_found_as_soon_and_a_burst_is_not)
 	EXPECT_NOTHING();
 	register_for(1, 10, true);
 	register_for(2, 90, true);
+	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_2), ONLY(JOB_2));
+}
+
+TEST(few_large_regions_are_churn_from_the_second_in_which_their_cache_fills)
+{
+	boot(node, BY_NOTHING);
+	for (int second = 0; second < 3; second++) {
+		for (int i = 0; i < 20; i++) {
+			uint32_t region = add_region(node, JOB_2, 16 * MIB, false);
+
+			if (second || i >= 8)
+				release_region(node, JOB_2, region - 8);
+		}
+		run(node, 1);
+	}
 	EXPECT_FINDING(REGISTRATION_CHURN, ONLY(JOB_2), ONLY(JOB_2));
 }
 
