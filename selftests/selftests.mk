@@ -113,7 +113,7 @@ bench:
 	+@$(MAKE) $(JOBS) all trace-workloads $(WORKLOADS) lab-kmod-6.12 lab-simnic-6.12 \
 		build/bench/usr/bin/prometheus-node-exporter
 	@PYTHONPATH=selftests /usr/bin/python3 -B selftests/bench/trace_cost.py $(ONLY)
-	@selftests/lab/run --icount --memory 3072 --timeout 7200 \
+	@selftests/lab/run --icount --memory 8192 --timeout 7200 \
 		env PYTHONPATH=selftests python3 -B selftests/bench/run.py $(ONLY)
 
 # An hour on the guest's clock, which passes over the time in which nothing runs.

@@ -51,6 +51,7 @@ def test_memory_and_descriptors_stay_flat() -> None:
     load_module("max_owners=256")
     nic = Nic("hca", "mlx5_roce")
     nic.flow("job", "tx", 1_000_000)
+    nic.flow("job", "rx", 1_000_000)
     daemon = Daemon()
     home = cgroup("launcher")
     verbs = Verbs(home)
