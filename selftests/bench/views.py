@@ -16,7 +16,7 @@ from lib.simnic import Nic, hold, load_simnic
 
 NLM_F_REQUEST_DUMP, NLMSG_DONE, NETLINK_GENERIC = 0x301, 3, 16
 
-# `rdma` starts its walk anew for each message, so a million regions would take it a day here.
+# `rdma` starts its walk anew for each message, so a million regions would take it hours here.
 RDMA_REGIONS_MAX = 100_000
 
 
