@@ -170,7 +170,7 @@ static void write_ports(json_object *ports, int64_t until_us)
 static void write_timeline(json_object *history)
 {
 	struct timeline timeline = timeline_of(history, true);
-	size_t first = timeline.count - MIN(timeline.count, ENTRIES_LISTED);
+	size_t first = excess(timeline.count, ENTRIES_LISTED);
 
 	if (!timeline.count)
 		return;

@@ -46,7 +46,7 @@ const struct retries *retries_of(const struct scope *scope)
 	total = total_of(scope->port);
 	history_push(&retries->gap_history, port_gain(scope->port, COUNTER_SEQUENCE_NAKS));
 	retries->count = retries->time_ns && !history_count(retries->gap_history, GAP_TICKS) ?
-				 total - MIN(total, retries->total) :
+				 excess(total, retries->total) :
 				 0;
 	retries->total = total;
 	retries->time_ns = now_ns;

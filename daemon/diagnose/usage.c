@@ -164,9 +164,9 @@ static double probe_latency_ns(const struct probe *probe, uint64_t now_ns)
 		return NAN;
 
 	/* A slow path completes few, and one or two say more about the scheduler than about it. */
-	first = adds->total.count - MIN(adds->total.count, PROBE_MEDIAN_ROUNDS);
+	first = excess(adds->total.count, PROBE_MEDIAN_ROUNDS);
 	since_ns = MIN(adds->recent[first % PROBE_RECENT_MAX].time_ns,
-		       latest_ns - MIN(latest_ns, PROBE_MEDIAN_NS));
+		       excess(latest_ns, PROBE_MEDIAN_NS));
 	probe_window(adds, since_ns, &window);
 	probe_window(&probe->series[PROBE_COMPARE_SWAP], since_ns, &swaps);
 	histogram_merge(&window, &swaps);

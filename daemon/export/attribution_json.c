@@ -46,7 +46,7 @@ static void add_finished(json_object *rows, const struct ledger *ledger, const s
 	bool any = false;
 
 	for (size_t id = 0; id < TRAFFIC_COUNT; id++) {
-		figures[id].total = ledger->paid[id] - MIN(ledger->paid[id], shown[id].total);
+		figures[id].total = excess(ledger->paid[id], shown[id].total);
 		figures[id].present = figures[id].total;
 		figures[id].has_rate = true;
 		any |= figures[id].present;

@@ -56,7 +56,7 @@ static size_t keep_groups(struct sheet *sheet, enum tier tier, size_t room)
 
 static void choose_groups(struct sheet *sheet, size_t limit)
 {
-	size_t shared = limit - MIN(limit, sheet->groups[ALWAYS].series), room = shared;
+	size_t shared = excess(limit, sheet->groups[ALWAYS].series), room = shared;
 
 	for (size_t i = ALWAYS + 1; i < sheet->group_count; i++) {
 		sheet->groups[i].omitted = true;

@@ -107,7 +107,7 @@ static json_object *series_to_json(const struct model *model, const struct probe
 
 	if (!series->total.count)
 		return NULL;
-	probe_window(series, model->now_ns - MIN(model->now_ns, PROBE_WINDOW_NS), &window);
+	probe_window(series, excess(model->now_ns, PROBE_WINDOW_NS), &window);
 	return latency_comparison(latency_to_json(&window),
 				  baseline ? latency_to_json(baseline) : NULL);
 }

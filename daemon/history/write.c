@@ -165,8 +165,7 @@ static void pack(struct line *line)
 		line->has_remote_qpn = true;
 		break;
 	case RECORD_CLAIMS_END:
-		line->next_round_in_ns =
-			record->next_round_ns - MIN(record->next_round_ns, record->time_ns);
+		line->next_round_in_ns = excess(record->next_round_ns, record->time_ns);
 		break;
 	default:
 		break;

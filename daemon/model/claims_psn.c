@@ -59,7 +59,7 @@ static void estimate_bytes(const struct ledger *ledger, struct account *account,
 static bool fits(const struct ledger *ledger, const struct mark *now, enum counter_id id,
 		 uint64_t amount)
 {
-	uint64_t room = now->totals[id] - MIN(now->totals[id], ledger->paid[id]);
+	uint64_t room = excess(now->totals[id], ledger->paid[id]);
 
 	return amount <= room + room / 8;
 }

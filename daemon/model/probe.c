@@ -81,7 +81,7 @@ enum port_load port_load(const struct model *model, const struct device *device,
 
 static uint64_t oldest_recent(const struct probe_series *series)
 {
-	return series->total.count - MIN(series->total.count, PROBE_RECENT_MAX);
+	return excess(series->total.count, PROBE_RECENT_MAX);
 }
 
 void probe_window(const struct probe_series *series, uint64_t since_ns, struct histogram *window)

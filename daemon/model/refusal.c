@@ -25,8 +25,7 @@ static bool exceeds_memlock(const struct evidence *evidence, const struct resour
 	if (facts->error == EPERM)
 		return !evidence->memlock_limit;
 	return facts->error == ENOMEM &&
-	       evidence->wanted >
-		       evidence->memlock_limit - MIN(evidence->pinned, evidence->memlock_limit);
+	       evidence->wanted > excess(evidence->memlock_limit, evidence->pinned);
 }
 
 /* EFAULT says only that the kernel could not pin the range by itself. */

@@ -8,7 +8,7 @@ uint64_t users_window_start(const struct device *device, enum counter_id id)
 	uint64_t lag_ns = device->driver ? device->driver->refresh_ms * NS_PER_MS : 0;
 	uint64_t read_ns = device->ledger.settled.read_ns[id];
 
-	return read_ns - MIN(read_ns, lag_ns);
+	return excess(read_ns, lag_ns);
 }
 
 static bool was_there(const struct account *account, uint64_t from_ns, uint64_t to_ns)

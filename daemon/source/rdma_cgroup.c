@@ -43,7 +43,7 @@ static void find_limits(const char *root, const char *cgroup, const char *device
 		read_figures(directory, "rdma.max", device, max);
 		read_figures(directory, "rdma.current", device, used);
 		for (size_t i = 0; i < RESOURCE_COUNT; i++) {
-			uint64_t room = max[i] - MIN(used[i], max[i]);
+			uint64_t room = excess(max[i], used[i]);
 
 			if (max[i] != NO_LIMIT && room < least_room[i]) {
 				least_room[i] = room;

@@ -83,7 +83,7 @@ static json_object *combine(const char *key, json_object *had, json_object *valu
 	if (!had || !value)
 		return copy_of(value ?: had);
 	if (is_total(key))
-		number -= MIN(counted, number);
+		number = excess(number, counted);
 	if (is_total(key) || summary_is_level(key))
 		return must(json_object_new_uint64(json_object_get_uint64(had) + number));
 	if (takes_highest(key))
